@@ -14,6 +14,9 @@ from tfport.errors import FormatError
 
 Buffer = mmap.mmap | bytes
 
+# Reading one byte of a mapping can bring in this much around it.
+_HUGE_PAGE = 2 << 20
+
 
 class Malformed(Exception):
     """Bytes break their format. `reading` turns this into a FormatError that says whose."""
@@ -24,7 +27,7 @@ class File:
     """`label` is what messages call the file."""
 
     label: str
-    map: Callable[[], Buffer]
+    map: Callable[[], Buffer] = field(compare=False)
 
 
 @dataclass
@@ -38,7 +41,7 @@ class DiskFolder(Folder):
     """Is listed on first use."""
 
     def __init__(self, path: Path) -> None:
-        self.label = str(path)
+        self.label = printable(str(path))
         self._path = path
 
     @cached_property
@@ -54,12 +57,17 @@ class DiskFolder(Folder):
             return sorted(e.name for e in entries if not is_clutter(e.name) and wanted(e))
 
 
+def printable(text: str) -> str:
+    """Keeps a name that someone else chose from sending escapes to the terminal."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
 def is_clutter(name: str) -> bool:
     return name.startswith(".") or name == "__MACOSX"
 
 
 def disk_file(path: Path) -> File:
-    return File(str(path), partial(_map, path))
+    return File(printable(str(path)), partial(_map, path))
 
 
 def _map(path: Path) -> Buffer:
@@ -71,10 +79,11 @@ def map_range(descriptor: int, offset: int, size: int) -> Buffer:
     return mmap.mmap(descriptor, size, access=mmap.ACCESS_READ, offset=offset) if size else b""
 
 
-def drop_pages(data: Buffer) -> None:
+def drop_pages(data: Buffer, start: int, end: int) -> None:
     """Takes what has been read of a mapping out of the resident set. It stays readable."""
     if isinstance(data, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
-        data.madvise(mmap.MADV_DONTNEED)
+        first = min(start, len(data) - 1) // _HUGE_PAGE * _HUGE_PAGE
+        data.madvise(mmap.MADV_DONTNEED, first, end - first + _HUGE_PAGE)
 
 
 def damaged(label: str, cause: object) -> FormatError:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from tfport.errors import FormatError
 from tfport.formats import tensorflow_pb2 as pb
+from tfport.formats import wire
 from tfport.formats.attributes import Attributes
 from tfport.formats.files import Buffer, Malformed, reading
 from tfport.formats.limits import MAX_NODES
@@ -13,13 +14,7 @@ from tfport.formats.output_arguments import OUTPUT_ARGUMENTS
 
 def read_graph(graph: pb.GraphDef, data: Buffer, label: str) -> Model:
     """`data` is the buffer that `graph` was parsed from."""
-    functions = graph.library.function
-    count = len(graph.node) + sum(len(function.node_def) for function in functions)
-    if count > MAX_NODES:
-        raise FormatError(
-            f"{label} has {count:,} nodes, and the limit is {MAX_NODES:,}. "
-            "Export only the part that inference needs."
-        )
+    _check_node_count(len(graph.node), label)
     with reading(label):
         if not graph.node:
             raise Malformed("its graph has no nodes")
@@ -28,12 +23,21 @@ def read_graph(graph: pb.GraphDef, data: Buffer, label: str) -> Model:
             inputs, controls = _split_inputs(proto)
             tensors = tuple([parse_tensor(text) if ":" in text else (text, 0) for text in inputs])
             nodes[name] = Node(name, proto.op, tensors, controls, Attributes(proto, data))
-    return Model("graph", nodes, Library(functions, data, label), graph.versions.producer)
+    library = Library(graph.library.function, data, label)
+    return Model("graph", nodes, library, graph.versions.producer)
 
 
 def parse_tensor(text: str) -> Tensor:
     name, _, index = text.rpartition(":")
     return (name, int(index)) if name and _is_index(index) else (text, 0)
+
+
+def _check_node_count(count: int, label: str) -> None:
+    if count > MAX_NODES:
+        raise FormatError(
+            f"{label} has {count:,} nodes, and the limit is {MAX_NODES:,}. "
+            "Export only the part that inference needs."
+        )
 
 
 def _is_index(text: str) -> bool:
@@ -85,6 +89,10 @@ class Library(Mapping[str, Function]):
         return self._decoded[name]
 
     def _decode(self, function: pb.FunctionDef) -> Function:
+        if function.HasField("mapped"):
+            span = function.mapped
+            function = wire.parse(pb.FunctionDef, self._data, span.start, span.end)
+        _check_node_count(len(function.node_def), f"A function of {self._label}")
         protos = _by_name(function.node_def)
         signature = function.signature
         # The file tells an argument from a node of the same name by syntax, which tensors lose.

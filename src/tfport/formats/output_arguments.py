@@ -24,12 +24,22 @@ _ARGUMENTS = {
     "CudnnRNNV2 CudnnRNNV3": "output output_h output_c reserve_space host_reserved",
     "DecodeProtoV2": "sizes values*output_types",
     "DecodeWav": "audio sample_rate",
-    "DenseCountSparseOutput RaggedCountSparseOutput SparseCountSparseOutput": "output_indices output_values output_dense_shape",
-    "DenseToDenseSetOperation DenseToSparseSetOperation SparseToSparseSetOperation": "result_indices result_values result_shape",
-    "DeserializeManySparse DeserializeSparse TakeManySparseFromTensorsMap": "sparse_indices sparse_values sparse_shape",
+    "DenseCountSparseOutput RaggedCountSparseOutput SparseCountSparseOutput": (
+        "output_indices output_values output_dense_shape"
+    ),
+    "DenseToDenseSetOperation DenseToSparseSetOperation SparseToSparseSetOperation": (
+        "result_indices result_values result_shape"
+    ),
+    "DeserializeManySparse DeserializeSparse TakeManySparseFromTensorsMap": (
+        "sparse_indices sparse_values sparse_shape"
+    ),
     "FractionalAvgPool FractionalMaxPool": "output row_pooling_sequence col_pooling_sequence",
-    "FusedBatchNorm FusedBatchNormV2": "y batch_mean batch_variance reserve_space_1 reserve_space_2",
-    "FusedBatchNormV3": "y batch_mean batch_variance reserve_space_1 reserve_space_2 reserve_space_3",
+    "FusedBatchNorm FusedBatchNormV2": (
+        "y batch_mean batch_variance reserve_space_1 reserve_space_2"
+    ),
+    "FusedBatchNormV3": (
+        "y batch_mean batch_variance reserve_space_1 reserve_space_2 reserve_space_3"
+    ),
     "GRUBlockCell": "r u c h",
     "GenerateBoundingBoxProposals": "rois roi_probabilities",
     "IsotonicRegression": "output segments",
@@ -112,7 +122,9 @@ _ARGUMENTS = {
     "QuantizedRelu QuantizedRelu6 QuantizedReluX": "activations min_activations max_activations",
     "QuantizedResizeBilinear": "resized_images out_min out_max",
     "RaggedCross": "output_values output_row_splits",
-    "RaggedFillEmptyRows": "output_value_rowids output_values empty_row_indicator reverse_index_map",
+    "RaggedFillEmptyRows": (
+        "output_value_rowids output_values empty_row_indicator reverse_index_map"
+    ),
     "RaggedGather": "output_nested_splits*OUTPUT_RAGGED_RANK output_dense_values",
     "RaggedRange": "rt_nested_splits rt_dense_values",
     "RaggedTensorFromVariant": "output_nested_splits*output_ragged_rank output_dense_values",

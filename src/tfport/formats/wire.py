@@ -1,7 +1,7 @@
 """Parses a binary message without reading or copying the weights in it.
 
 protobuf copies every field that it parses. So the few large messages are walked here first, and
-each large tensor's values are replaced by their position in the file.
+each large tensor's values, and each large function's body, are replaced by their position.
 """
 
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from google.protobuf.message import Message
 
 from tfport.formats.files import Buffer, Malformed, drop_pages
-from tfport.formats.tensorflow_pb2 import TensorProto
+from tfport.formats.tensorflow_pb2 import FunctionDef, Mapped, TensorProto
 
 M = TypeVar("M", bound=Message)
 
@@ -22,8 +22,10 @@ _MAPPABLE = (TensorProto.TENSOR_CONTENT_FIELD_NUMBER, TensorProto.FLOAT_VAL_FIEL
 
 def parse(kind: type[M], data: Buffer, start: int = 0, end: int | None = None) -> M:
     end = len(data) if end is None else end
+    if not start <= end <= len(data):
+        raise Malformed("a message lies past the end of the file")
     message = kind.FromString(_without_weights(kind.DESCRIPTOR, data, start, end))
-    drop_pages(data)
+    drop_pages(data, start, end)
     return message
 
 
@@ -46,7 +48,9 @@ def fields(data: Buffer, position: int, end: int) -> Iterator[tuple[int, int, in
     A field that is cut short is yielded before it is reported, so that it can be recognised.
     """
     while position < end:
-        tag, start = read_varint(data, position, end)
+        tag, start = data[position], position + 1
+        if tag >= 0x80:
+            tag, start = read_varint(data, position, end)
         wire_type = tag & 7
         if wire_type == DELIMITED:
             size, start = read_varint(data, start, end)
@@ -59,7 +63,7 @@ def fields(data: Buffer, position: int, end: int) -> Iterator[tuple[int, int, in
             raise Malformed(f"byte {position:,} starts no field")
         if tag < 8:
             raise Malformed("a field has no number")
-        yield tag >> 3, wire_type, start, min(position, end)
+        yield tag >> 3, wire_type, start, position if position < end else end
     if position > end:
         raise Malformed(f"a field needs {position - end:,} more bytes than there are")
 
@@ -67,21 +71,37 @@ def fields(data: Buffer, position: int, end: int) -> Iterator[tuple[int, int, in
 def _without_weights(descriptor: Any, data: Buffer, start: int, end: int) -> bytes:
     if end - start < _LARGE:
         return data[start:end]
-    if descriptor is TensorProto.DESCRIPTOR:
-        return _mapped_tensor(data, start, end)
     parts = []
     copied = previous = start
     for number, wire_type, first, last in fields(data, start, end):
         if last - first >= _LARGE and wire_type == DELIMITED:
             field = descriptor.fields_by_number.get(number)
             if field and field.message_type:
-                inner = _without_weights(field.message_type, data, first, last)
+                inner = _reduced(field.message_type, data, first, last)
                 parts += [data[copied:previous], _varint(number << 3 | DELIMITED)]
                 parts += [_varint(len(inner)), inner]
                 copied = last
         previous = last
     parts.append(data[copied:end])
     return b"".join(parts)
+
+
+def _reduced(descriptor: Any, data: Buffer, start: int, end: int) -> bytes:
+    if descriptor is TensorProto.DESCRIPTOR:
+        return _mapped_tensor(data, start, end)
+    if descriptor is FunctionDef.DESCRIPTOR:
+        return _mapped_function(data, start, end)
+    return _without_weights(descriptor, data, start, end)
+
+
+def _mapped_function(data: Buffer, start: int, end: int) -> bytes:
+    stub = FunctionDef(mapped=Mapped(start=start, end=end))
+    for number, _, first, last in fields(data, start, end):
+        if number == FunctionDef.SIGNATURE_FIELD_NUMBER:
+            stub.signature.ParseFromString(data[first:last])
+            break
+    drop_pages(data, start, end)
+    return stub.SerializeToString()
 
 
 def _mapped_tensor(data: Buffer, start: int, end: int) -> bytes:
@@ -96,10 +116,9 @@ def _mapped_tensor(data: Buffer, start: int, end: int) -> bytes:
     if len(found) != 1 or found[0][2] != DELIMITED:
         return data[start:end]
     tag, number, _, first, last = found[0]
-    position = TensorProto(mapped=TensorProto.Mapped(field=number, start=first, end=last))
+    position = TensorProto(mapped=Mapped(field=number, start=first, end=last))
     rest = data[start:tag] + data[last:end] + position.SerializeToString()
-    # The kernel maps the pages around each one that is read, and those hold weights.
-    drop_pages(data)
+    drop_pages(data, start, end)
     return rest
 
 
