@@ -178,4 +178,5 @@ def test_the_first_top_k_matches_its_successor(target, tmp_path):
     node.op = "TopK"
     del node.input[1], node.attr["Tk"], node.attr["index_type"]
     node.attr["k"].i = 3
+    model.graph_def.versions.producer = 6
     check(model, tmp_path, target)
