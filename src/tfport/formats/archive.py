@@ -5,6 +5,7 @@ there. So no name in an archive ever becomes a path, and the system reclaims the
 last weight is released, even if the process is killed.
 """
 
+import gzip
 import lzma
 import mmap
 import re
@@ -31,6 +32,7 @@ _CHUNK = 1 << 20
 _BROKEN = (
     tarfile.TarError,
     zipfile.BadZipFile,
+    gzip.BadGzipFile,
     zlib.error,
     lzma.LZMAError,
     EOFError,
