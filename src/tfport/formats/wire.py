@@ -77,8 +77,9 @@ def _without_weights(descriptor: Any, data: Buffer, start: int, end: int) -> byt
         if last - first >= _LARGE and wire_type == DELIMITED:
             field = descriptor.fields_by_number.get(number)
             if field and field.message_type:
-                inner = _reduced(field.message_type, data, first, last)
+                # In file order, since going back would bring dropped pages in again.
                 parts += [data[copied:previous], _varint(number << 3 | DELIMITED)]
+                inner = _reduced(field.message_type, data, first, last)
                 parts += [_varint(len(inner)), inner]
                 copied = last
         previous = last
