@@ -1,0 +1,41 @@
+"""The tfport command."""
+
+import gc
+import sys
+
+import click
+
+from tfport import __version__
+from tfport.cli.convert import convert
+from tfport.cli.values import with_plain_dashes
+from tfport.errors import ConversionError, UsageError
+from tfport.receipt import printable
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(__version__, prog_name="tfport")
+def command() -> None:
+    """Converts TensorFlow models without TensorFlow, and checks the result by running it.
+
+    \b
+    Example:
+      tfport convert frozen_inference_graph.pb -o model.tflite
+    """
+
+
+command.add_command(convert)
+
+
+def main() -> None:
+    # A conversion makes many small objects that live to its end, so collecting only costs time.
+    gc.disable()
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        command(with_plain_dashes(sys.argv[1:]), prog_name="tfport")
+    except ConversionError as error:
+        lines = map(printable, f"tfport: {error}".split("\n"))
+        click.echo("\n".join(lines), err=True)
+        sys.exit(2 if isinstance(error, UsageError) else 1)
+    finally:
+        gc.freeze()

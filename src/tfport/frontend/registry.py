@@ -1,0 +1,111 @@
+"""The table from TensorFlow's ops to the functions that import them."""
+
+from __future__ import annotations
+
+import importlib
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from tfport import ops
+from tfport.formats import Node
+from tfport.frontend.items import Unsupported
+from tfport.ir import Op, ShapeError, Value
+
+if TYPE_CHECKING:
+    from tfport.frontend.session import Session
+
+_REQUIRED: Any = object()
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+# Most models only need the first few, so the others are loaded when an op is not found.
+_MODULES = ("basics", "arithmetic", "shapes", "slices", "layers")
+_RARER_MODULES = ("functional", "lists", "images", "selection", "detection")
+
+
+class Source:
+    """The node being imported."""
+
+    __slots__ = ("node", "op", "session")
+
+    def __init__(self, node: Node, session: Session) -> None:
+        self.node, self.op, self.session = node, node.op, session
+
+    def attr(self, name: str, default: Any = _REQUIRED) -> Any:
+        """Files leave out attributes at their default, so give the default of TensorFlow's op."""
+        found = self.node.attrs.get(name, default)
+        if found is _REQUIRED:
+            raise ShapeError(f"the attribute {name} is missing")
+        return found
+
+    def dtype(self, name: str, default: np.dtype = _REQUIRED) -> np.dtype:
+        found = self.attr(name, default)
+        if isinstance(found, np.dtype):
+            return found
+        if found.numpy is None or found.numpy.kind == "c":
+            raise Unsupported(f"works on {found.name}, which no target has")
+        return found.numpy
+
+
+class Importer(NamedTuple):
+    """`takes` is "values", "items" (also lists, handles and complex) or "anything" (Blocked too)."""
+
+    function: Callable[..., Any]
+    takes: str
+
+
+_IMPORTERS: dict[str, Importer] = {}
+
+
+def imports(*names: str, takes: str = "values") -> Callable[[_Function], _Function]:
+    """Registers a function of the Source and the inputs, which gives an output or a list of them."""
+
+    def register(function: _Function) -> _Function:
+        _IMPORTERS.update(dict.fromkeys(names, Importer(function, takes)))
+        return function
+
+    return register
+
+
+def imports_directly(**table: Op | Callable[..., Value]) -> None:
+    """Registers ops that have no attributes to read."""
+    for name, function in table.items():
+        imports(name)(lambda _, *inputs, function=function: function(*inputs))
+
+
+def find(op: str) -> Importer | None:
+    if op not in _IMPORTERS:
+        for module in (*_MODULES, *_RARER_MODULES):
+            importlib.import_module(f"tfport.frontend.importers.{module}")
+            if op in _IMPORTERS:
+                break
+    return _IMPORTERS.get(op)
+
+
+def all_ops() -> list[str]:
+    find("")
+    return sorted(_IMPORTERS)
+
+
+def known(value: Value, what: str) -> np.ndarray:
+    if not value.is_constant:
+        raise Unsupported(f"needs its {what} at conversion time, and the model computes it later")
+    return value.array
+
+
+def known_ints(value: Value, what: str) -> tuple[int, ...]:
+    return tuple(map(int, known(value, what).ravel().tolist()))
+
+
+def known_int(value: Value, what: str) -> int:
+    return int(known(value, what).item())
+
+
+def int32(value: Value) -> Value:
+    return ops.astype(value, ops.INT32)
+
+
+def scalar(value: Value) -> Value:
+    """Old graphs pass a vector of one where a scalar is meant."""
+    return ops.reshape(value, []) if value.rank else value

@@ -1,0 +1,25 @@
+"""Values, dimensions, graphs and the builder: everything but the meaning of operations."""
+
+from tfport.ir.builder import Builder, Rule, Rules, constant, current
+from tfport.ir.dims import Dim, Expr, Shape, ShapeError
+from tfport.ir.graph import Graph, Interface, Node, Value
+from tfport.ir.op import Op, Operand, Type
+
+__all__ = [
+    "Builder",
+    "Dim",
+    "Expr",
+    "Graph",
+    "Interface",
+    "Node",
+    "Op",
+    "Operand",
+    "Rule",
+    "Rules",
+    "Shape",
+    "ShapeError",
+    "Type",
+    "Value",
+    "constant",
+    "current",
+]

@@ -1,0 +1,67 @@
+"""The record that defines an operation."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from contextvars import ContextVar
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+
+from tfport.ir.dims import Dim, Shape
+
+if TYPE_CHECKING:
+    from tfport.ir.builder import Builder
+    from tfport.ir.graph import Value
+
+Type: TypeAlias = tuple[np.dtype, Shape]
+Operand: TypeAlias = "Value | Dim | float | np.ndarray | np.generic | Sequence[Operand]"
+
+OPS: dict[str, Op] = {}
+ACTIVE: ContextVar[Builder] = ContextVar("builder")
+
+
+class Op:
+    """Calling an operation adds it to the current builder.
+
+    Each rule takes the inputs and then the attributes as keywords:
+    - `infer` takes values and gives the result's type, or a list of types if `multiple`;
+    - `evaluate` takes and gives arrays;
+    - `decompose` builds the result from simpler operations, for targets without this one;
+    - `track` takes values and gives the contents of a short integer result as dimensions.
+    `kind` is "elementwise" (operands broadcast), "view" (NumPy copies nothing) or empty.
+    """
+
+    __slots__ = ("decompose", "evaluate", "infer", "kind", "multiple", "name", "track")
+
+    def __init__(
+        self,
+        name: str,
+        infer: Callable[..., Any],
+        evaluate: Callable[..., Any],
+        *,
+        decompose: Callable[..., Any] | None = None,
+        track: Callable[..., Any] | None = None,
+        kind: str = "",
+        multiple: bool = False,
+    ) -> None:
+        self.name, self.infer, self.evaluate = name, infer, evaluate
+        self.decompose, self.track, self.kind, self.multiple = decompose, track, kind, multiple
+        OPS[name] = self
+
+    def __call__(self, *inputs: Operand, **attrs: Any) -> Value:
+        return ACTIVE.get().emit(self, inputs, attrs)[0]
+
+    def many(self, *inputs: Operand, **attrs: Any) -> tuple[Value, ...]:
+        return ACTIVE.get().emit(self, inputs, attrs)
+
+    def run(
+        self, arrays: Sequence[np.ndarray], attrs: dict[str, Any], dtypes: Sequence[np.dtype]
+    ) -> list[np.ndarray]:
+        with np.errstate(all="ignore"):
+            results = self.evaluate(*arrays, **attrs)
+            results = results if self.multiple else [results]
+            return [np.asarray(r, dtype) for r, dtype in zip(results, dtypes, strict=True)]
+
+    def __repr__(self) -> str:
+        return self.name

@@ -1,0 +1,70 @@
+"""Runs a graph in NumPy."""
+
+import time
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from tfport.ir import Graph, Node, ShapeError, Value
+from tfport.ir.weights import byte_size, release
+from tfport.ops.control import branch, loop
+
+Observer = Callable[[Node, list[np.ndarray]], list[np.ndarray]]
+"""Sees each node's results, and gives the results to go on with."""
+
+
+class EvaluationError(Exception):
+    """The model fails on these inputs, as it would in TensorFlow, or runs for too long."""
+
+
+def evaluate(
+    graph: Graph,
+    inputs: Sequence[np.ndarray],
+    observe: Observer | None = None,
+    loop_seconds: float = np.inf,
+) -> list[np.ndarray]:
+    return _Evaluator(observe, loop_seconds).run(graph, inputs, {})
+
+
+class _Evaluator:
+    def __init__(self, observe: Observer | None, loop_seconds: float) -> None:
+        self.observe, self.loop_seconds = observe, loop_seconds
+        self.last_users: dict[Graph, dict[Value, Node | None]] = {}
+
+    def run(
+        self, graph: Graph, inputs: Sequence[np.ndarray], outer: dict[Value, np.ndarray]
+    ) -> list[np.ndarray]:
+        if graph not in self.last_users:
+            self.last_users[graph] = {x: node for node in graph.nodes for x in node.operands}
+            self.last_users[graph].update(dict.fromkeys(graph.outputs))
+        last_user = self.last_users[graph]
+        arrays = {x: outer[x] for x in graph.captures} | dict(
+            zip(graph.inputs, inputs, strict=True)
+        )
+        for node in graph.nodes:
+            results = self.results(node, arrays)
+            if self.observe:
+                results = self.observe(node, results)
+            arrays.update(zip(node.outputs, results, strict=True))
+            for x in node.operands:
+                if x.is_constant and byte_size(x) > 1 << 20:
+                    release(x)
+                elif last_user[x] is node:
+                    arrays.pop(x, None)
+        return [x.array if x.is_constant else arrays[x] for x in graph.outputs]
+
+    def results(self, node: Node, arrays: dict[Value, np.ndarray]) -> list[np.ndarray]:
+        operands = [x.array if x.is_constant else arrays[x] for x in node.inputs]
+        if node.op is branch:
+            return self.run(node.regions[0 if operands[0] else 1], [], arrays)
+        if node.op is loop:
+            deadline = time.monotonic() + self.loop_seconds
+            while operands[0]:
+                if time.monotonic() > deadline:
+                    raise EvaluationError(f"the loop at {node.origin} does not end in time")
+                operands = self.run(node.regions[0], operands[1:], arrays)
+            return operands[1:]
+        try:
+            return node.op.run(operands, node.attrs, [x.dtype for x in node.outputs])
+        except (IndexError, ValueError, MemoryError, ShapeError) as error:
+            raise EvaluationError(f"{node.origin}: {error}") from None

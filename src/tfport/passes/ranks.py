@@ -1,0 +1,103 @@
+"""Rewrites an operation for a kernel that takes fewer axes, by merging axes that go together."""
+
+import itertools
+from collections.abc import Callable, Hashable, Sequence
+
+from tfport import ops
+from tfport.ir import Node, Shape, Value, dims
+
+
+def lowered(node: Node, rank: int) -> Value | None:
+    rewrite = _elementwise if node.op.kind == "elementwise" else _REWRITES.get(node.op)
+    return rewrite(node, rank) if rewrite else None
+
+
+def _runs(axes: Sequence[int], key: Callable[[int], Hashable]) -> list[list[int]]:
+    return [list(run) for _, run in itertools.groupby(axes, key)]
+
+
+def _merged(shape: Shape, runs: list[list[int]]) -> list[dims.Dim]:
+    return [dims.product(shape[axis] for axis in run) for run in runs]
+
+
+def _elementwise(node: Node, rank: int) -> Value:
+    whole = node.output.shape
+    shapes = [(1,) * (len(whole) - x.rank) + x.shape for x in node.inputs]
+
+    def pattern(axis: int) -> Hashable:
+        is_clear = all(shape[axis] in (1, whole[axis]) for shape in shapes)
+        return tuple(shape[axis] == 1 for shape in shapes) if is_clear else axis
+
+    runs = _runs([axis for axis, dim in enumerate(whole) if dim != 1], pattern)
+    if len(runs) <= rank:
+        pairs = zip(node.inputs, shapes, strict=True)
+        inputs = [ops.reshape(x, _merged(shape, runs)) if x.rank else x for x, shape in pairs]
+    else:
+        inputs = [ops.flatten(ops.broadcast_to(x, whole)) if x.rank else x for x in node.inputs]
+    return ops.reshape(node.again(*inputs), whole)
+
+
+def _transpose(node: Node, rank: int) -> Value:
+    (x,), perm = node.inputs, node.attrs["perm"]
+    kept = [axis for axis in perm if x.shape[axis] != 1]
+    runs = _runs(kept, lambda axis: sorted(kept).index(axis) - kept.index(axis))
+    if len(runs) <= rank:
+        order = tuple(map(sorted(runs).index, runs))
+        x = ops.transpose(ops.reshape(x, _merged(x.shape, sorted(runs))), perm=order)
+        return ops.reshape(x, node.output.shape)
+    shape, present = x.shape, sorted(runs)
+    for place, run in enumerate(runs):  # bring one run into place at a time, at rank 4
+        at = present.index(run)
+        parts = [present[:place], present[place:at], [run], present[at + 1 :]]
+        if at > place:
+            x = ops.reshape(x, [dims.product(_merged(shape, part)) for part in parts])
+            x = ops.transpose(x, perm=(0, 2, 1, 3))
+            present.insert(place, present.pop(at))
+    return ops.reshape(x, node.output.shape)
+
+
+def _axis_by_axis(node: Node, _: int) -> Value:
+    """For slices and borders, each on a view [before, axis, after]."""
+    x, shape = node.inputs[0], node.inputs[0].shape
+    for axis in range(x.rank):
+        before, after = dims.product(shape[:axis]), dims.product(shape[axis + 1 :])
+        view = ops.reshape(x, [before, shape[axis], after])
+        if node.op is ops.window:
+            part = ops.narrow(view, 1, node.inputs[1].dims[axis], node.inputs[2].dims[axis])
+        elif node.op is ops.slice:
+            begin, end = (bound.dims[axis] for bound in node.inputs[1:])
+            strides = (1, node.attrs["strides"][axis], 1)
+            part = ops.slice(view, [0, begin, 0], [ops.END, end, ops.END], strides=strides)
+        else:
+            border = [(0, 0), ops.borders(node.inputs[1])[axis], (0, 0)]
+            part = node.again(view, border, *node.inputs[2:])
+        x, shape = part, ops.with_dim(shape, axis, part.shape[1])
+    return ops.reshape(x, shape)
+
+
+def _around_axis(node: Node, _: int) -> Value:
+    (x,), axis = node.inputs, node.attrs["axis"]
+    rest = [dims.product(x.shape[axis + 1 :])] if axis < x.rank - 1 else []
+    view = ops.reshape(x, [dims.product(x.shape[:axis]), x.shape[axis], *rest])
+    return ops.reshape(node.again(view, axis=1), node.output.shape)
+
+
+def _matmul(node: Node, _: int) -> Value:
+    batch = node.output.shape[:-2]
+    a, b = (
+        ops.merge_axes(ops.broadcast_to(x, [*batch, *x.shape[-2:]]), 0, len(batch))
+        if x.rank > 2
+        else x
+        for x in node.inputs[:2]
+    )
+    return ops.reshape(node.again(a, b, *node.inputs[2:]), node.output.shape)
+
+
+_REWRITES = {
+    ops.transpose: _transpose,
+    **dict.fromkeys((ops.window, ops.slice, ops.pad, ops.mirror_pad), _axis_by_axis),
+    **dict.fromkeys(
+        (ops.softmax, ops.log_softmax, ops.cumsum, ops.argmax, ops.argmin), _around_axis
+    ),
+    **dict.fromkeys((ops.matmul, ops.dense), _matmul),
+}

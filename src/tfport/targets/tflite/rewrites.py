@@ -1,0 +1,164 @@
+"""Rules that bring operations into the forms that TFLite's kernels compute correctly."""
+
+import numpy as np
+
+from tfport import ops
+from tfport.ir import Node, Op, Type, Value, dims
+from tfport.ops import FLOAT32, INT32, INT64
+from tfport.ops.reductions import neutral_extreme
+from tfport.ops.windows import explicit, no_padding, reach
+from tfport.passes.replay import RuleSet
+from tfport.passes.simplify import literal_shape
+
+RULES = RuleSet()
+
+
+@RULES.on(ops.squeeze, ops.expand_dims)
+def as_reshape(node: Node) -> Value | None:
+    """The GPU delegate has RESHAPE only, and EXPAND_DIMS takes one axis."""
+    (x,), axes = node.inputs, node.attrs["axes"]
+    if (target := literal_shape(node.output.shape)) is not None:
+        return ops.reshape(x, target)
+    if node.op is ops.squeeze:
+        kept = [axis for axis in range(x.rank) if axis not in axes]
+        return ops.reshape(x, ops.gather(ops.shape(x), kept, axis=0))
+    return node.again(node.again(x, axes=axes[:-1]), axes=axes[-1:]) if len(axes) > 1 else None
+
+
+@RULES.on(ops.transpose)
+def moves_no_data(node: Node) -> Value | None:
+    moved = [axis for axis in node.attrs["perm"] if node.inputs[0].shape[axis] != 1]
+    target = literal_shape(node.output.shape) if moved == sorted(moved) else None
+    return None if target is None else ops.reshape(node.inputs[0], target)
+
+
+@RULES.on(ops.cast)
+def through_int64(node: Node) -> Value | None:
+    """CAST cannot write uint64, and clamps a float that TensorFlow would wrap."""
+    (x,), to = node.inputs, node.output.dtype
+    if x.dtype.kind == "f" and to.kind in "iu" and to.itemsize < 4:
+        return ops.astype(ops.astype(x, INT32), to)
+    return None
+
+
+@RULES.on(ops.atan2)
+def same_shapes(node: Node) -> Value | None:
+    y, x = node.inputs
+    if y.shape == x.shape:
+        return None
+    return ops.atan2(*(ops.broadcast_to(v, node.output.shape) for v in node.inputs))
+
+
+@RULES.on(ops.div)
+def long_division(node: Node) -> Value | None:
+    """DIV has no int64. Each round gains 20 bits from a float32 quotient."""
+    a, b = node.inputs
+    if a.dtype not in (INT64, ops.UINT32):
+        return None
+    a, b = ops.astype(a, INT64), ops.astype(b, INT64)
+    rest, by = ops.absolute(a), ops.absolute(b)
+    quotient = ops.full((), 0, INT64)
+    for _ in range(4):
+        estimate = ops.astype(rest, FLOAT32) / ops.astype(by, FLOAT32) * (1 - 2.0**-21)
+        step = ops.astype(estimate, INT64)
+        quotient, rest = quotient + step, rest - step * by
+    quotient += ops.astype(rest >= by, INT64)
+    return ops.astype(ops.select(ops.equal(a < 0, b < 0), quotient, -quotient), node.output.dtype)
+
+
+@RULES.on(ops.softmax, ops.log_softmax)
+def on_the_last_axis(node: Node) -> Value | None:
+    (x,), axis = node.inputs, node.attrs["axis"]
+    if axis == x.rank - 1:
+        return None
+    return ops.move_axis(node.again(ops.move_axis(x, axis, -1), axis=x.rank - 1), -1, axis)
+
+
+def has_plain_padding(node: Node) -> bool:
+    return node.attrs["padding"] in ("same", no_padding(node.output.rank - 2))
+
+
+@RULES.on(ops.conv, ops.max_pool)
+def explicit_padding(node: Node) -> Value | None:
+    if has_plain_padding(node):
+        return None
+    (x, *rest), attrs = node.inputs, node.attrs
+    spans = reach(rest[0].shape[:-2], attrs["dilations"]) if rest else attrs["window"]
+    if attrs["padding"] == explicit("same", x.shape[1:-1], spans, attrs["strides"]) or (
+        set(attrs["strides"]) == {1}
+        and attrs["padding"] == explicit("same", spans, spans, attrs["strides"])
+    ):
+        return node.again(*node.inputs, padding="same")
+    fill = x.dtype.type(0) if rest else neutral_extreme(x.dtype, False)
+    padded = ops.pad(x, [(0, 0), *attrs["padding"], (0, 0)], fill)
+    return node.again(padded, *rest, padding=no_padding(x.rank - 2))
+
+
+@RULES.on(ops.conv)
+def one_dimensional(node: Node) -> Value | None:
+    x, w, bias = node.inputs
+    if x.rank != 3:
+        return None
+    padding = "same" if node.attrs["padding"] == "same" else no_padding(2)
+    steps = {name: (1, *node.attrs[name]) for name in ("strides", "dilations")}
+    result = node.again(ops.unsqueeze(x, 1), ops.unsqueeze(w, 0), bias, padding=padding, **steps)
+    return ops.squeeze(result, axes=(1,))
+
+
+@RULES.on(ops.max_pool, ops.average_pool)
+def three_dimensional(node: Node) -> Value | None:
+    """A pool over height and width, then one over depth."""
+    (x,), window, strides = node.inputs, node.attrs["window"], node.attrs["strides"]
+    if x.rank != 5 or not has_plain_padding(node):
+        return None
+    padding = "same" if node.attrs["padding"] == "same" else no_padding(2)
+    planes = node.op(
+        ops.merge_axes(x, 0, 2), window=window[1:], strides=strides[1:], padding=padding
+    )
+    columns = ops.reshape(planes, [*x.shape[:2], dims.product(planes.shape[1:3]), x.shape[4]])
+    result = node.op(columns, window=(window[0], 1), strides=(strides[0], 1), padding=padding)
+    return ops.reshape(result, node.output.shape)
+
+
+def _infer_padded_nms(boxes: Value, scores: Value, limit: Value, *_: Value) -> list[Type]:
+    return [(INT32, limit.dims), (INT32, ())]
+
+
+def _evaluate_padded_nms(*inputs: np.ndarray) -> tuple[np.ndarray, int]:
+    chosen = ops.nms.evaluate(*inputs)
+    return np.pad(np.array(chosen, int), (0, inputs[2].item() - len(chosen))), len(chosen)
+
+
+padded_nms = Op("padded_nms", _infer_padded_nms, _evaluate_padded_nms, multiple=True)
+"""NON_MAX_SUPPRESSION_V4: indices padded with zeros, and how many of them count."""
+
+_FAR_AWAY = np.float32(-(2.0**22))
+
+
+@RULES.on(ops.nms)
+def exact_nms(node: Node) -> Value:
+    """TFLite's kernel differs from TensorFlow's in three ways, and each is undone here.
+
+    It orders equal scores arbitrarily, so it gets ranks in place of scores. It suppresses an
+    overlap equal to the limit, so the limit is raised by one step. It relies on a chosen box
+    suppressing itself, so boxes without area, which overlap nothing, are moved far apart.
+    """
+    boxes, scores, limit, overlap, floor = node.inputs
+    count = boxes.shape[0] if isinstance(boxes.shape[0], int) else scores.shape[0]
+    if not dims.at_most(1, count):  # TOPK_V2 divides by the length
+        boxes, scores = ops.pad_axis(boxes, 0, 0, 1), ops.pad_axis(scores, 0, 0, 1, -np.inf)
+        count += 1
+    falling, order = ops.top_k.many(scores, count)
+    place = ops.astype(ops.iota(count), FLOAT32)
+    ranks = ops.select(falling > floor, ops.astype(count, FLOAT32) - place, 0)
+    low, high = ops.split.many(boxes, axis=1, sizes=(2, 2))
+    area = ops.absolute(ops.reduce_prod(high - low, axes=(1,), keepdims=True))
+    apart = ops.unsqueeze(place, 1) * [-2, 0, -2, 0] + (_FAR_AWAY + np.float32([0, 0, 1, 1]))
+    boxes = ops.gather(ops.select((area > 0) & (overlap < 1), boxes, apart), order, axis=0)
+    raised = ops.clamp(overlap * (1 + 2.0**-23), np.finfo(np.float32).tiny, 1)
+    if overlap.is_constant:
+        raised = ops.clamp(np.nextafter(overlap.array, np.float32(2)), np.finfo(np.float32).tiny, 1)
+    most = ops.clamp(limit, 0, count)
+    padded, chosen = padded_nms.many(boxes, ranks, most, raised, 0.0)
+    (length,) = ops.clamp(chosen, 0, dims.bounds(node.output.shape[0])[1]).dims
+    return ops.gather(order, ops.narrow(padded, 0, 0, length), axis=0)

@@ -1,0 +1,196 @@
+"""Runs the comparison, and decides between matches, inconclusive and differs."""
+
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tfport import ops
+from tfport.errors import UsageError, VerificationError
+from tfport.ir import Graph, Interface, Node, Value
+from tfport.ops.evaluation import EvaluationError, evaluate
+from tfport.receipt import Verification
+from tfport.verify import diagnose, samples
+from tfport.verify.compare import describe, error_of
+from tfport.verify.runner import Runner, RuntimeFailure, RuntimeMissing
+from tfport.verify.samples import Sample
+
+_LOOP_SECONDS = 4.0
+_SEARCHES = (ops.nms, ops.soft_nms, ops.nonzero)
+
+
+class Subject(NamedTuple):
+    """A written file, the graphs before and after all passes, and how to write another."""
+
+    path: Path
+    reference: Graph
+    lowered: Graph
+    interface: Interface
+    write: Callable[[Graph, Interface, Path], Any]
+    other_shapes: tuple[tuple[int, ...], ...] | None
+
+
+class Expected(NamedTuple):
+    """`weakness` says why agreeing on this sample would prove little."""
+
+    sample: Sample
+    outputs: list[np.ndarray]
+    sizes: dict[Value, int]
+    seconds: float
+    weakness: str
+
+
+def _expected(graph: Graph, sample: Sample, loop_seconds: float) -> Expected:
+    sizes: dict[Value, int] = {}
+    found: dict[Node, bool] = {}
+
+    def observe(node: Node, results: list[np.ndarray]) -> list[np.ndarray]:
+        sizes.update((x, array.nbytes) for x, array in zip(node.outputs, results, strict=True))
+        if node.op in _SEARCHES:
+            found[node] = found.get(node, False) or results[0].size > 0
+        return results
+
+    start = time.monotonic()
+    outputs = evaluate(graph, sample, observe, loop_seconds)
+    selections = [
+        hit for node, hit in found.items() if node.op is not ops.nonzero
+    ] or found.values()
+    weakness = ""
+    if (found and not any(selections)) or (found and any(not array.size for array in outputs)):
+        weakness = "the model finds nothing in generated inputs"
+    elif any(array.size and not np.isfinite(array).any() for array in outputs):
+        weakness = "the model gives no finite result on generated inputs"
+    return Expected(sample, outputs, sizes, time.monotonic() - start, weakness)
+
+
+def _generated(subject: Subject, failures: list[str]) -> Iterator[Expected]:
+    """For each input size, the first sample that the model makes something of."""
+    graph = subject.reference
+    has_choices = any(node.op is ops.branch for node in graph.walk())
+    second = subject.other_shapes or (subject.interface.start_shapes if has_choices else None)
+    for seed, shapes in enumerate(
+        filter(lambda s: s is not None, (subject.interface.start_shapes, second))
+    ):
+        weak = None
+        for sample in samples.generated(graph, shapes, seed):  # type: ignore[arg-type]
+            start = time.monotonic()
+            try:
+                expected = _expected(graph, sample, _LOOP_SECONDS)
+            except EvaluationError as error:
+                failures.append(str(error))
+                if time.monotonic() - start > _LOOP_SECONDS:
+                    return
+                continue
+            if not expected.weakness:
+                weak = expected
+                break
+            weak = weak or expected
+        if weak:
+            yield weak
+
+
+def _given(subject: Subject, data: Any) -> Iterator[Expected]:
+    for sample in samples.given(data, subject.reference, subject.interface.inputs):
+        try:
+            yield _expected(subject.reference, sample, np.inf)._replace(weakness="")
+        except EvaluationError as error:
+            raise UsageError(f"the model itself fails on the data: {error}") from None
+
+
+def verify(subject: Subject, runner: Runner, data: Any = None) -> Verification:
+    """Raises VerificationError if the file differs."""
+    failures: list[str] = []
+    errors, doubts = [], []
+    try:
+        for expected in _generated(subject, failures) if data is None else _given(subject, data):
+            error, doubt = _Trial(subject, runner, expected).judge()
+            errors.append(error)
+            doubts.append(doubt)
+    except RuntimeMissing as missing:
+        return Verification("inconclusive", f"the file was not run, as {missing} is not installed")
+    except RuntimeFailure as failure:
+        raise _differs(
+            f"the runtime cannot run the converted file: {' '.join(str(failure).split())[:400]}"
+        ) from None
+    if not errors:
+        reason = f"the model itself fails on generated inputs ({failures[0]}); give real ones with --data"
+        return Verification("inconclusive", reason)
+    outcome = "inconclusive" if all(doubts) else "matches"
+    return Verification(outcome, doubts[0] if all(doubts) else "", max(errors), len(errors))
+
+
+def _differs(cause: str) -> VerificationError:
+    return VerificationError(
+        f"{cause}\nNo file was written. This is a fault in tfport or in the runtime: please report "
+        "it, and meanwhile try another target, or end the model earlier with --output."
+    )
+
+
+class _Trial:
+    def __init__(self, subject: Subject, runner: Runner, expected: Expected) -> None:
+        self.subject, self.runner, self.expected = subject, runner, expected
+        self.run = diagnose.reference_run(
+            subject.reference, expected.sample, 10 + 10 * expected.seconds
+        )
+
+    def outputs_of(self, path: Path, names: tuple[str, ...]) -> list[np.ndarray]:
+        feeds = dict(zip(self.subject.interface.inputs, self.expected.sample, strict=True))
+        results = self.runner.run(path, feeds, 30 + 30 * self.expected.seconds)
+        return [results[name] for name in names]
+
+    def judge(self) -> tuple[float, str]:
+        """The largest error, and why the sample is inconclusive, if it is."""
+        subject, expected = self.subject, self.expected
+        actual = self.outputs_of(subject.path, subject.interface.outputs)
+        errors = [error_of(*pair) for pair in zip(actual, expected.outputs, strict=True)]
+        wrong = [index for index, (_, is_close) in enumerate(errors) if not is_close]
+        largest = max(error for error, _ in errors)
+        if not wrong and not expected.weakness:
+            return largest, ""
+        taps, tapped_outputs = self.taps()
+        steps, _ = diagnose.differing_steps(self.run, taps)
+        unstable = (
+            diagnose.unstable_steps(self.run, taps, [s.value for s in steps]) if steps else set()
+        )
+        for step in steps:
+            if step.value not in unstable:
+                assert step.value.node
+                raise _differs(
+                    f"the converted file first differs at {step.value.node.origin}, which {step.description}"
+                )
+        if not wrong:
+            return (
+                largest,
+                f"{expected.weakness}, though each step agrees; give real ones with --data",
+            )
+        # Every step is right, so the difference has to be one that rounding explains.
+        same_file = all(error_of(*pair)[1] for pair in zip(tapped_outputs, actual, strict=True))
+        suspects = [subject.reference.outputs[index] for index in wrong]
+        if not (same_file and all(x in taps for x in suspects)):
+            shaky = diagnose.unstable_steps(self.run, {}, suspects)
+            for index, x in zip(wrong, suspects, strict=True):
+                if x not in shaky:
+                    how = describe(actual[index], expected.outputs[index])
+                    raise _differs(
+                        f"the converted file's output {subject.interface.outputs[index]} {how}"
+                    )
+        name = subject.interface.outputs[wrong[0]]
+        return (
+            largest,
+            f"each step agrees, but rounding alone changes {name} on these inputs (near ties)",
+        )
+
+    def taps(self) -> tuple[dict[Value, np.ndarray], list[np.ndarray]]:
+        """The file's values for those of the reference, and its ordinary outputs."""
+        lowered, interface = self.subject.lowered, self.subject.interface
+        tapped = diagnose.tappable(lowered, self.expected.sizes)
+        names = (*interface.outputs, *(f"tfport_tap_{index}" for index in range(len(tapped))))
+        path = self.subject.path.parent.parent / self.subject.path.name  # not among the outputs
+        graph = Graph(lowered.inputs, lowered.nodes, [*lowered.outputs, *tapped])
+        self.subject.write(graph, interface._replace(outputs=names), path)
+        arrays = self.outputs_of(path, names)
+        sources = [*self.subject.reference.outputs, *(x.source for x in tapped)]
+        taps = {x: array for x, array in zip(sources, arrays, strict=True) if x and x.node}
+        return taps, arrays[: len(interface.outputs)]
