@@ -49,7 +49,7 @@ def resolve(model: Model, keys: dict[str, Tensor], name: str) -> tuple[str, Tens
     if name in keys:
         return name, keys[name]
     node, _, index = name.rpartition(":")
-    tensor = (node, int(index)) if index.isdecimal() and len(index) < 9 else (name, 0)
+    tensor = (node, int(index)) if node and index.isdecimal() and len(index) < 9 else (name, 0)
     if tensor[0] not in model.nodes:
         similar = closest(tensor[0], [*keys, *model.nodes])
         advice = f"Did you mean {similar}?" if similar else "Leave it out to see what tfport finds."

@@ -126,8 +126,9 @@ class Builder:
     def _operands(self, op: Op, given: Sequence[Operand]) -> tuple[Value, ...]:
         like = None
         if op.kind == "elementwise":
-            data = given[1:] if op.name == "select" else given
-            like = next((x.dtype for x in data if isinstance(x, Value | np.generic)), None)
+            if op.name == "select" and len(given) == 3:
+                return (self.operand(given[0]), *self._operands(op, given[1:]))
+            like = next((x.dtype for x in given if isinstance(x, Value | np.generic)), None)
         return tuple([self.operand(x, like) for x in given])
 
     def _create(

@@ -24,6 +24,8 @@ def _infer_resize(x: Shape, size: Value, coordinates: str) -> Shape:
 
 def _sources(old: int, new: int, coordinates: str) -> np.ndarray:
     """Where each new pixel's centre (or corner) falls, in float32 as TensorFlow computes it."""
+    if min(old, new) < 1:
+        raise ValueError(f"an image of size {old} cannot be resized to {new}")
     corners = coordinates == "align_corners" and new > 1
     scale = np.float32(old - corners) / np.float32(new - corners)
     return (np.arange(new, dtype=np.float32) + np.float32(coordinates == "half_pixel") / 2) * scale

@@ -90,7 +90,7 @@ def divides_integers_by_one(node: Node) -> Value | None:
     return x if x.dtype.kind != "f" and not by.rank and uniform(by) == 1 else None
 
 
-@RULES.on(*ELEMENTWISE)
+@RULES.on(*(op for op in ELEMENTWISE if op is not ops.atan2))  # TFLite spreads those out again
 def broadcasts_by_itself(node: Node) -> Value | None:
     """An operand need not be spread out if the others give the result its shape."""
     for index, x in enumerate(node.inputs if len(node.inputs) > 1 else ()):

@@ -65,7 +65,7 @@ def generated(graph: Graph, shapes: Sequence[Sequence[int]], seed: int) -> Itera
             if x in limits and attempt < 2:
                 low, high = 0, limits[x]
             elif x.dtype.kind != "f" and len(shape) < 3 and attempt == 0:
-                low, high = 0, 2 if len(shape) == 2 else 4  # masks, counts and lengths
+                low, high = (0, 2) if len(shape) == 2 else (1, 5)  # masks; sizes and lengths
             values = low + _texture(random, shape) * np.float64(high - low)
             sample.append(np.asarray(np.floor(values) if x in limits else values).astype(x.dtype))
         yield sample

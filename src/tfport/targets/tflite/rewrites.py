@@ -33,8 +33,8 @@ def moves_no_data(node: Node) -> Value | None:
 
 
 @RULES.on(ops.cast)
-def through_int64(node: Node) -> Value | None:
-    """CAST cannot write uint64, and clamps a float that TensorFlow would wrap."""
+def through_int32(node: Node) -> Value | None:
+    """CAST clamps a float that TensorFlow would wrap."""
     (x,), to = node.inputs, node.output.dtype
     if x.dtype.kind == "f" and to.kind in "iu" and to.itemsize < 4:
         return ops.astype(ops.astype(x, INT32), to)
