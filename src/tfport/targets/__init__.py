@@ -10,7 +10,7 @@ from collections import Counter
 from types import ModuleType
 from typing import NamedTuple
 
-TARGETS = ("tflite",)
+TARGETS = ("tflite", "onnx")
 
 
 class Written(NamedTuple):

@@ -1,0 +1,22 @@
+"""Runs an .onnx file on onnxruntime."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read once, on import
+
+import onnxruntime
+
+Arrays = dict[str, np.ndarray]
+
+
+def load(path: Path) -> Callable[[Arrays], Arrays]:
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = 4
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+    names = [output.name.removesuffix(":0") for output in session.get_outputs()]
+    return lambda feeds: dict(zip(names, session.run(None, feeds), strict=True))
