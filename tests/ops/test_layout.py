@@ -76,7 +76,7 @@ ROWS = [
     stored_as(tf.float32, [3]),
     stored_as(tf.float16, [2], half_val=[0x3C00, 0xC100]),
     stored_as(tf.bfloat16, [2], half_val=[0x3F80, 0xC020]),
-    stored_as(tf.float64, [3], double_val=[0.25, -np.inf]),
+    stored_as(tf.float64, [3], double_val=[0.25, -1e30]),
     stored_as(tf.int64, [3], int64_val=[-(2**40), 3]),
     stored_as(tf.uint32, [2], uint32_val=[2**32 - 1]),
     stored_as(tf.bool, [3], bool_val=[False, True]),

@@ -40,7 +40,7 @@ ROWS = [
     ),
     op("MatMul", weights(2, 3), floats(3, 4)),
     op("MatMul", floats(0, 3), weights(3, 2)),
-    op("MatMul", floats(2, 0), floats(0, 3)),
+    op("MatMul", floats(2, 0), floats(0, 3), dynamic=False),  # XNNPACK rejects this resize.
     *(op("MatMul", typed(dtype, 2, 3), typed(dtype, 3, 4)) for dtype in ("int32", "int64")),
     op("MatMul", ints(2, 3, low=9000, high=9999), ints(3, 2, low=9000, high=9999)),
     op("SparseMatMul", floats(2, 3), floats(4, 3), transpose_b=True, a_is_sparse=True),

@@ -129,6 +129,7 @@ ROWS = [
             *STATISTICS[:2],
             variance_epsilon=0.01,
             scale_after_normalization=scale,
+            dynamic=False,  # The kernel does not check the channels of a smaller sample.
         )
         for scale in FLAGS
     ),

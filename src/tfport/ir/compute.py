@@ -28,8 +28,10 @@ def compute(dim: Dim) -> Value:
 def _compute_symbol(symbol: Symbol) -> Value:
     if symbol.origin and not symbol.kind:
         value, part, index = symbol.origin
-        vector = OPS["shape"](value) if part == "shape" else OPS["reshape"](value, [-1])
-        element = OPS["gather"](vector, index, axis=0)
+        element = OPS["shape"](value) if part == "shape" else value
+        if element.rank:
+            vector = element if element.rank == 1 else OPS["reshape"](element, [-1])
+            element = OPS["gather"](vector, index, axis=0)
         return element if element.dtype == _INT32 else OPS["cast"](element, to=_INT32)
     a, b = map(compute, symbol.operands)
     if symbol.kind == "broadcast":

@@ -86,6 +86,17 @@ def _abs(x: Value) -> Value:
     return x if x.dtype.kind == "u" else maximum(x, -x)
 
 
+def _integer_power(base: Value, exponent: Value) -> Value:
+    """By squaring. An exponent past 63 only makes sense for -1, 0 and 1, where its parity decides."""
+    if base.dtype.kind == "f":
+        raise ShapeError(f"no kernel for {base.dtype}")
+    exponent = minimum(exponent, 62 + exponent % 2)
+    result = ops.full((), 1, base.dtype)
+    for bit in range(6):
+        result, base = result * select(exponent // 2**bit % 2 > 0, base, 1), base * base
+    return result
+
+
 def _sign(x: Value) -> Value:
     return select(x > 0, x.dtype.type(1), x if x.dtype.kind == "u" else select(x < 0, -1, x))
 
@@ -100,7 +111,7 @@ floor_div = elementwise(
 floor_mod = elementwise(
     "floor_mod", lambda a, b: a % _nonzero(b), track=lambda a, b: a % b if b else None
 )
-power = elementwise("power", np.power)
+power = elementwise("power", np.power, _integer_power)
 maximum = elementwise("maximum", np.maximum, lambda a, b: select(a < b, b, a), track=dims.maximum)
 minimum = elementwise("minimum", np.minimum, lambda a, b: select(b < a, b, a), track=dims.minimum)
 neg = elementwise("neg", np.negative, lambda x: 0 - x, track=operator.neg)

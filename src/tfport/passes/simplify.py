@@ -147,12 +147,33 @@ def slices_a_known_box(node: Node) -> Value | None:
     x, begin, end = node.inputs
     if set(node.attrs["strides"]) != {1} or not (begin.is_constant and end.is_constant):
         return None
-    starts = []
-    for size, start, stop in zip(x.shape, begin.dims, end.dims, strict=True):
-        if not isinstance(size, int) and (start, stop) != (0, ops.END):
-            return None
-        starts.append(slice(start, stop).indices(size)[0] if isinstance(size, int) else 0)
+    if not x.is_static:
+        return keeps_its_shape(node)
+    bounds = zip(x.static_shape, begin.dims, end.dims, strict=True)
+    starts = [slice(start, stop).indices(size)[0] for size, start, stop in bounds]
     return ops.window(x, starts, node.output.shape)
+
+
+@RULES.on(ops.window)
+def has_constant_bounds(node: Node) -> Value | None:
+    """A dynamic axis that is cut at a fixed distance from its end needs no size at run time."""
+    x, begin, size = node.inputs
+    if not begin.is_constant or size.is_constant:
+        return None
+    stops = [start + length for start, length in zip(begin.dims, size.dims, strict=True)]
+    ends = [
+        s if isinstance(s, int) else s - n or ops.END for s, n in zip(stops, x.shape, strict=True)
+    ]
+    if not dims.is_static(ends) or x.is_static:
+        return None
+    result = ops.slice(x, begin, ends, strides=(1,) * x.rank)
+    return result if result.shape == node.output.shape else None
+
+
+@RULES.on(ops.matmul)
+def sums_nothing(node: Node) -> Value | None:
+    result = node.output
+    return ops.full(result.shape, 0, result.dtype) if node.inputs[0].shape[-1] == 0 else None
 
 
 @RULES.on(ops.window)

@@ -8,6 +8,7 @@ RELATIVE = 1e-3
 OF_LARGEST = 1e-4
 ABSOLUTE = 2e-6
 _HALF_PRECISION = 20
+_LARGEST = np.finfo(np.float32).max
 
 
 def error_of(actual: np.ndarray, expected: np.ndarray) -> tuple[float, bool]:
@@ -23,6 +24,10 @@ def error_of(actual: np.ndarray, expected: np.ndarray) -> tuple[float, bool]:
         return (0.0 if equal else float(np.abs(actual.astype(float) - expected).max())), equal
     finite = np.isfinite(expected)
     if not finite.all():
+        # TFLite's arithmetic saturates at the largest float, where TensorFlow's overflows.
+        actual = np.where(
+            ~finite & (np.abs(actual) >= _LARGEST), np.copysign(np.inf, actual), actual
+        )
         if not np.array_equal(actual[~finite], expected[~finite], equal_nan=True):
             return math.inf, False
         actual, expected = actual[finite], expected[finite]

@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 
 from tfport import ops
-from tfport.ir import Node, Op, Value
+from tfport.ir import Node, Op, dims
 from tfport.ir.builder import HIGHEST_RANK
 from tfport.ops import BOOL, FLOAT32, INT32, INT64, UINT8
+from tfport.ops.reductions import neutral_extreme
 from tfport.passes.legalize import Kernel
 from tfport.passes.simplify import uniform
 from tfport.targets.tflite import schema
@@ -195,7 +196,15 @@ def _reduction(op: Op, name: str, dtypes: Collection[np.dtype]) -> None:
     @emits(op, dtypes=dtypes)
     def emit(out: Subgraph, node: Node) -> None:
         inputs = [*node.inputs, node.attrs["axes"]]
-        out.add(name, inputs, node.outputs, keep_dims=node.attrs["keepdims"])
+        (x,), y = node.inputs, node.output
+        count = dims.product(x.shape[axis] for axis in node.attrs["axes"])
+        if name not in ("REDUCE_MAX", "REDUCE_MIN") or x.dtype != FLOAT32 or dims.at_most(1, count):
+            return out.add(name, inputs, [y], keep_dims=node.attrs["keepdims"])
+        # Of no elements these give the last finite float, and TensorFlow gives infinity.
+        extreme = out.computed(name, inputs, y.dtype, y.shape, keep_dims=node.attrs["keepdims"])
+        size = out.computed("REDUCE_PROD", [out.shape_of(x), [0]], INT32, ())
+        has_elements = out.computed("LESS", [0, size], BOOL, ())
+        out.add("SELECT_V2", [has_elements, extreme, neutral_extreme(y.dtype, "MIN" in name)], [y])
 
 
 _reduction(ops.reduce_sum, "SUM", NUMBERS)
@@ -279,10 +288,8 @@ def _conv_transpose(out: Subgraph, node: Node) -> None:
     x, w, bias, size = node.inputs
     whole: Any = node.output.shape
     if not node.output.is_static:
-        own, batch, whole = (Value(INT32, (length,)) for length in (4, 1, 4))
-        out.add("SHAPE", [x], [own], out_type=schema.TENSOR_TYPES[INT32])
-        out.add("SLICE", [own, [0], [1]], [batch])
-        out.add("CONCATENATION", [batch, size, [w.shape[2]]], [whole], axis=0)
+        batch = out.computed("SLICE", [out.shape_of(x), [0], [1]], INT32, (1,))
+        whole = out.computed("CONCATENATION", [batch, size, [w.shape[2]]], INT32, (4,), axis=0)
     inputs = [whole, out.transposed(w, (2, 0, 1, 3)), x, *([] if uniform(bias) == 0 else [bias])]
     out.add("TRANSPOSE_CONV", inputs, node.outputs, **_geometry(node))
 

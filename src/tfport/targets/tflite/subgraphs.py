@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from tfport import ops
-from tfport.ir import Builder, Graph, Interface, Node, Op, Operand, Value, current
+from tfport.ir import Builder, Graph, Interface, Node, Op, Operand, Shape, Value, current, dims
 from tfport.passes.simplify import literal_shape
 from tfport.targets.tflite import schema
 
@@ -59,40 +61,58 @@ class Subgraph:
             self._fused.add(clip)
             options["activation"] = schema.ACTIVATIONS[clip.attrs["low"], clip.attrs["high"]][0]
             self._origin = clip.origin
-        self.add(name, inputs, (clip or node).outputs, **options)
+        y = (clip or node).output
+        if name.endswith("CONV_2D") and _may_be_empty(y) and (target := literal_shape(y.shape)):
+            # XNNPACK leaves the other sizes unset when it convolves an empty batch.
+            self.add(
+                "RESHAPE", [self.computed(name, inputs, y.dtype, y.shape, **options), target], [y]
+            )
+        else:
+            self.add(name, inputs, [y], **options)
+
+    def computed(
+        self, name: str, inputs: Sequence[Operand], dtype: np.dtype, shape: Shape, **options: Any
+    ) -> Value:
+        """Adds an operator whose result is no value of the graph."""
+        result = Value(dtype, shape)
+        self.add(name, inputs, [result], **options)
+        return result
+
+    def shape_of(self, x: Value) -> Value:
+        code = schema.TENSOR_TYPES[ops.INT32]
+        return self.computed("SHAPE", [x], ops.INT32, (x.rank,), out_type=code)
 
     def transposed(self, x: Value, perm: tuple[int, ...]) -> Value:
         if x.is_constant:
             return ops.transpose(x, perm=perm)
-        result = Value(x.dtype, tuple(x.shape[axis] for axis in perm))
-        self.add("TRANSPOSE", [x, perm], [result])
-        return result
+        return self.computed("TRANSPOSE", [x, perm], x.dtype, tuple(x.shape[a] for a in perm))
 
     def copied(self, x: Value) -> Value:
-        shape = literal_shape(x.shape)
-        if shape is None:
-            shape = Value(ops.INT32, (x.rank,))  # type: ignore[assignment]
-            self.add("SHAPE", [x], [shape], out_type=schema.TENSOR_TYPES[ops.INT32])  # type: ignore[list-item]
-        result = Value(x.dtype, x.shape)
-        self.add("RESHAPE", [x, shape], [result])  # type: ignore[list-item]
-        return result
+        if x.is_static:
+            return self.computed("RESHAPE", [x, x.shape], x.dtype, x.shape)
+        return self.computed("CAST", [x], x.dtype, x.shape)
 
-    def fill(self, graph: Graph, inputs: Sequence[Value], passed_on: Sequence[Value] = ()) -> int:
-        """Runtimes want each output to be a tensor of its own, except a loop's `passed_on`."""
-        self.inputs = list(inputs)
+    def take(self, inputs: Sequence[Value]) -> Subgraph:
+        self.inputs += inputs
         for x in inputs:
             self.tensor(x)
+        return self
+
+    def fill(self, graph: Graph, passed_on: Sequence[Value] = ()) -> int:
+        """Runtimes want each output to be a tensor of its own, except a loop's `passed_on`."""
         uses = graph.use_counts()
         for node in graph.nodes:
-            if node.op is ops.clip and uses[node.inputs[0]] == 1:
+            bounds = node.attrs.get("low"), node.attrs.get("high")
+            if bounds in schema.ACTIVATIONS and uses[node.inputs[0]] == 1:
                 self._fusable[node.inputs[0]] = node
         for node in graph.nodes:
             if node not in self._fused:
                 self._origin = node.origin
                 self.emitters[node.op](self, node)
-        taken = set(inputs)
+        taken = set(self.inputs)
         for x in graph.outputs:
-            self.outputs.append(self.copied(x) if x.is_constant or x in taken else x)
+            needs_copy = x.is_constant or x in taken or (not self.index and _is_sized_late(x))
+            self.outputs.append(self.copied(x) if needs_copy else x)
             taken.add(x)
         self.outputs += passed_on
         return self.index
@@ -104,21 +124,70 @@ class Subgraph:
 Emitters = Mapping[Op, Callable[[Subgraph, Node], None]]
 
 
+def _may_be_empty(x: Value) -> bool:
+    """Whether the data, rather than the caller, decides that the batch is empty."""
+    return not dims.at_most(1, x.shape[0]) and not all(s.name for s in dims.roots(x.shape[0]))
+
+
+def _is_sized_late(x: Value) -> bool:
+    """Whether a kernel may size a tensor while it runs. Python cannot read one that became empty."""
+    node = x.node
+    if x.is_static or node is None or node.op.kind == "elementwise":
+        return False
+    if node.regions or node.op in (
+        ops.nonzero,
+        ops.unique,
+        ops.top_k,
+        ops.iota,
+        ops.conv_transpose,
+    ):
+        return True
+    early = node.op in (ops.gather, ops.gather_nd, ops.concat, ops.matmul, ops.conv)
+    return not early and not all(operand.is_constant for operand in node.inputs[1:])
+
+
+def _reads_shapes(predicate: Value) -> bool:
+    pending, seen = [predicate], set()
+    while pending:
+        node = pending.pop().node
+        if node and node not in seen and node.output.rank <= 1:
+            seen.add(node)
+            pending += node.inputs
+    return any(node.op is ops.shape for node in seen)
+
+
 def emit_branch(out: Subgraph, node: Node) -> None:
+    """A runtime sizes both sides before it picks one, which fails if a size was the condition.
+
+    Reshaping the inputs by a run-time shape puts that off until a side really runs.
+    """
     captures = list(dict.fromkeys(node.operands[1:]))
-    then, otherwise = (
-        out.child(role).fill(region, captures)
-        for role, region in zip(("then", "else"), node.regions, strict=True)
-    )
-    out.add("IF", [node.inputs[0], *captures], node.outputs, then=then, otherwise=otherwise)
+    late = [x for x in captures if not x.is_static] if _reads_shapes(node.inputs[0]) else []
+    shapes = {x: out.shape_of(x) for x in late}
+    sides = []
+    for role, region in zip(("then", "else"), node.regions, strict=True):
+        given = {x: Value(x.dtype, x.shape) if x in shapes else x for x in captures}
+        side = out.child(role).take([*given.values(), *shapes.values()])
+        for x in region.captures:
+            if x in shapes:
+                side.add("RESHAPE", [given[x], shapes[x]], [x])
+        sides.append(side.fill(region))
+    inputs = [node.inputs[0], *captures, *shapes.values()]
+    out.add("IF", inputs, node.outputs, then=sides[0], otherwise=sides[1])
 
 
 def emit_loop(out: Subgraph, node: Node) -> None:
     """The predicate travels as the first variable, and outer values as the last ones."""
     (body,) = node.regions
     variables = [Value(ops.BOOL, ()), *body.inputs, *body.captures]
-    condition = out.child("condition").fill(Graph(variables, [], variables[:1]), variables)
-    step = out.child("body").fill(body, variables, body.captures)
+    condition = out.child("condition").take(variables).fill(Graph(variables, [], variables[:1]))
+    inner = out.child("body").take(variables)
+    step = inner.fill(body, body.captures)
+    starts = zip(node.inputs[1:], body.inputs, strict=True)
+    if any(a.shape != b.shape and not dims.at_most(2, a.shape[0]) for a, b in starts):
+        # WHILE takes a length that goes from 0 to 1 for a fixed one, unless some tensor is dynamic.
+        count = inner.computed("CAST", inner.outputs[:1], ops.INT32, ())
+        inner.computed("RANGE", [0, count, 1], ops.INT32, (dims.unknown(),))
     unused = [Value(x.dtype, x.shape) for x in (variables[0], *body.captures)]
     outputs = [unused[0], *node.outputs, *unused[1:]]
     out.add("WHILE", node.operands, outputs, condition=condition, body=step)
@@ -128,7 +197,7 @@ def assemble(graph: Graph, interface: Interface, emitters: Emitters) -> list[Sub
     subgraphs: list[Subgraph] = []
     with Builder():
         main = Subgraph("main", subgraphs, emitters)
-        main.fill(graph, graph.inputs)
+        main.take(graph.inputs).fill(graph)
     main.names.update(zip(main.inputs, interface.inputs, strict=True))
     main.names.update(zip(main.outputs, interface.outputs, strict=True))
     return subgraphs
