@@ -1,89 +1,160 @@
 """Finds a graph's predictions among its savers, summaries, losses and optimisers."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 from tfport.errors import UsageError
 from tfport.formats import Model, Node, Tensor
 from tfport.frontend import declared, effects
 from tfport.frontend.edges import Edges
 from tfport.frontend.names import flags, name_of
-from tfport.frontend.structure import ENTERS, EXITS, IDENTITIES, MERGES, NEXTS, SWITCHES
+from tfport.frontend.structure import ENTERS, EXITS, IDENTITIES, NEXTS, SWITCHES
 
-_LAYERS = ("Conv", "Depthwise", "MatMul", "BatchMatMul", "Einsum", "Quantized", "Gather")
-_LAYERS += ("ResourceGather", "BlockLSTM", "LSTMBlock", "GRUBlock")  # type: ignore[assignment]
+_LAYERS = (
+    *("Conv", "Depthwise", "MatMul", "BatchMatMul", "Einsum", "Quantized", "ResourceGather"),
+    *("BlockLSTM", "LSTMBlock", "GRUBlock"),
+)
 _LOSSES = {"SoftmaxCrossEntropyWithLogits", "SparseSoftmaxCrossEntropyWithLogits", "CTCLoss"}
-_LOSSES |= {"InTopK", "InTopKV2", "L2Loss", "BroadcastGradientArgs", "ConcatOffset", "StackPushV2"}
-_CHORES = ("Save", "Restore", "Assert", "NoOp", "QueueEnqueue", "Encode", "Write", "Stage", "Print")
-_CHORES += ("MakeIterator", "AsString", "TensorArrayClose", "IsVariableInitialized", "VarIsInit")  # type: ignore[assignment]
+_LOSSES |= {"InTopK", "InTopKV2", "L2Loss"}
+_GRADIENTS = ("Grad", "GradV2", "GradV3", "BackpropFilter", "BackpropFilterV2", "GradientArgs")
+_CHORES = (
+    *("Save", "Restore", "Assert", "NoOp", "QueueEnqueue", "Encode", "Write", "Stage", "PrintV2"),
+    *("MakeIterator", "AsString", "TensorArrayClose", "IsVariableInitialized", "VarIsInit"),
+)
 _SHAPES = {"Shape", "ShapeN", "Size", "Rank", "ZerosLike", "OnesLike"}
-_PLUMBING = {*SWITCHES, *ENTERS, *NEXTS, "LoopCond", "TensorArrayV3", "TensorArraySizeV3"}
+_PLUMBING = {*SWITCHES, *ENTERS, *NEXTS, "LoopCond", "TensorArrayV3", "StackPushV2"}
+_GLUE = {*IDENTITIES, "Reshape", "Squeeze", "Cast", "StridedSlice", "Mul", "ArgMax", "Softmax"}
+_SCALAR_ARITHMETIC = {*IDENTITIES, "Neg", "Mul", "Add", "AddV2", "AddN", "Sub", "RealDiv", "Div"}
+_SCALAR_ARITHMETIC |= {"Sqrt", "Log", "Select", "DivNoNan", "Cast"}
 _SEVERAL_RESULTS = {"TopK": 2, "TopKV2": 2, "Unique": 2, "CombinedNonMaxSuppression": 4}
 _SEVERAL_RESULTS |= {"NonMaxSuppressionV4": 2, "NonMaxSuppressionV5": 3, "UniqueWithCounts": 3}
 _MOST_LISTED = 24
 
 
-def _is_training(node: Node) -> bool:
-    op = node.op
-    is_gradient = op.endswith(("Grad", "GradV2", "GradV3", "BackpropFilter", "BackpropFilterV2"))
-    return is_gradient or op in _LOSSES or (effects.writes(op) and "Apply" in op)
+def _is_backward(node: Node) -> bool:
+    return node.op.endswith(_GRADIENTS) or (effects.writes(node.op) and "Apply" in node.op)
 
 
 def _is_chore(node: Node) -> bool:
     return node.op.startswith(_CHORES) or "Summary" in node.op or effects.writes(node.op)
 
 
-def is_data_source(model: Model, node: Node) -> bool:
-    if node.op == "PlaceholderWithDefault":
-        return node.attrs.get("shape") != () and not _is_plain_default(model, node)
-    kind = declared.data_type(model, (node.name, 0)) if node.op in declared.PLACEHOLDERS else None
-    return declared.is_feeder(node) or (kind is not None and kind.numpy is not None)
+class _Search:
+    """Narrows the nodes that depend on data down to the forward pass without its losses."""
 
+    def __init__(self, model: Model, edges: Edges, inputs: Collection[Tensor]) -> None:
+        self.model, self.edges, self.users = model, edges, edges.users
+        nodes = model.nodes.values()
+        used = dict.fromkeys(t for node in nodes for t in node.inputs if t[0] in model.nodes)
+        found = [t for t in used if self.is_source(model.nodes[t[0]]) and self.is_numeric(t)]
+        data = [t for t in found if declared.shape_of(model, t) != ()]
+        self.sources = list(inputs) or data or found
+        self.backward = edges.after(filter(_is_backward, nodes))
+        self.excluded = self.backward | edges.after(n for n in nodes if n.op in _LOSSES)
+        self.is_for_training = bool(self.excluded or model.variables)
+        self.excluded |= {node.name for node in nodes if _is_chore(node)}
+        self.alive = self.forward_from(self.sources)
+        if labels := self.labels():
+            self.is_for_training = True
+            self.excluded |= self.reached_from(labels, None)
+            self.sources = [tensor for tensor in self.sources if tensor not in labels]
+            self.alive = self.forward_from(self.sources)
 
-def _is_plain_default(model: Model, node: Node) -> bool:
-    default = model.nodes.get(node.inputs[0][0]) if node.inputs else None
-    return default is not None and default.op == "Const" and default.attrs["value"].size <= 1
+    def is_source(self, node: Node) -> bool:
+        return node.op in declared.PLACEHOLDERS or declared.is_feeder(node)
 
+    def is_numeric(self, tensor: Tensor) -> bool:
+        kind = declared.data_type(self.model, tensor)
+        return kind is None or kind.numpy is not None
 
-def _targets(edges: Edges, sources: list[Node], alive: set[str]) -> list[Node]:
-    """Sources that reach no layer, and whose results are all losses or scalars: the labels."""
-    layers = [edges.nodes[n] for n in alive if edges.nodes[n].op.startswith(_LAYERS)]
-    feeding = edges.before(layers, lambda node: node.op not in _SHAPES)
+    def reached_from(
+        self, tensors: list[Tensor], passes: Callable[[Node], bool] | None
+    ) -> set[str]:
+        first = [u for t in tensors for u in self.users[t[0]] if t in u.inputs]
+        return self.edges.after(filter(passes, first), passes)
 
-    def is_label(source: Node) -> bool:
-        reached = edges.after([source], lambda node: node.name in alive)
-        ends = (edges.nodes[n] for n in reached if not any(u.name in alive for u in edges.users[n]))
-        return all(_is_summed_up(edges, end, reached) or edges.users[end.name] for end in ends)
+    def forward_from(self, sources: list[Tensor]) -> set[str]:
+        """Without loose ends of control flow, and what only checks or gradients use."""
+        skipped = _SHAPES if self.is_for_training else ()
+        alive = self.reached_from(
+            sources, lambda n: n.name not in self.excluded and n.op not in skipped
+        )
+        trimmed: set[str] = set()
+        pending = [self.model.nodes[name] for name in alive]
+        while pending:
+            node = pending.pop()
+            if node.name in alive and self.is_end(node, alive) and self.is_loose(node, trimmed):
+                alive.remove(node.name)
+                trimmed.add(node.name)
+                pending += self.edges.producers(node)
+        return alive
 
-    return [s for s in sources if layers and s.name not in feeding and is_label(s)]
+    def is_end(self, node: Node, alive: set[str]) -> bool:
+        return not any(user.name in alive for user in self.users[node.name])
 
+    def is_loose(self, node: Node, trimmed: set[str]) -> bool:
+        users, source = self.users[node.name], next(iter(self.edges.producers(node)), node)
+        if node.op in _PLUMBING or (node.op in IDENTITIES and source.op in SWITCHES):
+            return True
+        return bool(users) and all(
+            user.op == "Assert" or user.name in trimmed or self.is_gradient(user) for user in users
+        )
 
-def _is_summed_up(edges: Edges, end: Node, among: set[str]) -> bool:
-    """Whether a node is a sum or mean, or scalar arithmetic on those."""
-    arithmetic = {
-        *IDENTITIES,
-        "Neg",
-        "Mul",
-        "Add",
-        "AddV2",
-        "AddN",
-        "Sub",
-        "RealDiv",
-        "Div",
-        "Sqrt",
-    }
-    arithmetic |= {"Log", "Select", "DivNoNan", "Cast"}
-    inner = edges.before([end], lambda node: node.name in among and node.op in arithmetic)
-    leaves = (
-        [end]
-        if end.op not in arithmetic
-        else [
-            node
-            for name in inner
-            for node in edges.producers(edges.nodes[name])
-            if node.name in among and node.name not in inner
+    def is_gradient(self, node: Node) -> bool:
+        return node.name in self.backward and node.op not in _LOSSES
+
+    def layers(self) -> list[Node]:
+        """With saved variables, only what uses one: a metric can hold a fixed convolution."""
+        variables = [self.model.nodes[name] for name in self.model.variables]
+        weights = self.edges.after(variables, lambda node: node.name not in self.alive)
+
+        def is_layer(node: Node) -> bool:
+            if variables and not any(name in weights for name, _ in node.inputs):
+                return False
+            is_lookup = node.op in ("Gather", "GatherV2") and node.inputs[0][0] not in self.alive
+            return is_lookup or node.op.startswith(_LAYERS)
+
+        return list(filter(is_layer, (self.model.nodes[name] for name in self.alive)))
+
+    def labels(self) -> list[Tensor]:
+        """Sources that reach no layer. Without an optimiser, they must also end in scalars only."""
+        layers = {node.name for node in self.layers()}
+        labels = []
+        for tensor in self.sources if layers and len(self.sources) <= 64 else ():
+            reached = self.reached_from([tensor], lambda node: node.name in self.alive)
+            ends = [
+                n for n in map(self.model.nodes.__getitem__, reached) if self.is_end(n, self.alive)
+            ]
+            if not reached & layers:
+                if self.backward or all(self.is_summed_up(end, reached) for end in ends):
+                    labels.append(tensor)
+        return labels
+
+    def is_summed_up(self, end: Node, among: set[str]) -> bool:
+        """Whether a node is a sum or a mean, or arithmetic on those."""
+        if end.op not in _SCALAR_ARITHMETIC:
+            return end.op in ("Mean", "Sum")
+        inner = self.edges.before([end], lambda n: n.name in among and n.op in _SCALAR_ARITHMETIC)
+        feeding = (n for name in inner for n in self.edges.producers(self.model.nodes[name]))
+        leaves = {node.op for node in feeding if node.name in among and node.name not in inner}
+        return bool(leaves) and leaves <= {"Mean", "Sum"}
+
+    def ends(self) -> list[Node]:
+        nodes = self.model.nodes.values()
+        ends = [n for n in nodes if n.name in self.alive and self.is_end(n, self.alive)]
+        ends = [node for node in ends if self.is_numeric((node.name, 0))]
+        waited_for = {name for n in self.alive for name in self.model.nodes[n].control_inputs}
+        after_layers = self.edges.after(self.layers())
+        preferences: list[Callable[[Node], bool]] = [
+            lambda node: node.op not in EXITS,
+            lambda node: node.name not in waited_for,
         ]
-    )
-    return bool(leaves) and all(node.op in ("Mean", "Sum") for node in leaves)
+        if self.is_for_training or any(map(_is_chore, nodes)):
+            preferences.append(lambda node: node.name in after_layers)
+        if not self.is_for_training:
+            preferences.append(lambda node: not any(map(_is_chore, self.users[node.name])))
+        for is_preferred in preferences:
+            ends = list(filter(is_preferred, ends)) or ends
+        return ends
 
 
 def _results(node: Node) -> list[Tensor]:
@@ -95,110 +166,35 @@ def _results(node: Node) -> list[Tensor]:
     return [(node.name, index) for index in range(min(count, 1024))]
 
 
-def _ends(edges: Edges, alive: set[str]) -> list[Node]:
-    """The last nodes of `alive`, without loose ends of control flow and what only checks use."""
-    trimmed: set[str] = set()
-
-    def is_end(node: Node) -> bool:
-        users = edges.users[node.name]
-        return not any(user.name in alive and user.name not in trimmed for user in users)
-
-    def is_loose(node: Node) -> bool:
-        users, source = edges.users[node.name], next(iter(edges.producers(node)), node)
-        if node.op in _PLUMBING or (node.op in IDENTITIES and source.op in SWITCHES):
-            return True
-        return bool(users) and all(user.op == "Assert" or user.name in trimmed for user in users)
-
-    pending = [edges.nodes[name] for name in alive]
-    while pending:
-        node = pending.pop()
-        if node.name in alive and node.name not in trimmed and is_end(node) and is_loose(node):
-            trimmed.add(node.name)
-            pending += edges.producers(node)
-    ends = [
-        n for n in edges.nodes.values() if n.name in alive and n.name not in trimmed and is_end(n)
-    ]
-    waited_for = {name for node in edges.nodes.values() for name in node.control_inputs}
-    return [n for n in ends if not _is_leftover(edges, n, waited_for)] or ends
-
-
-def _is_leftover(edges: Edges, end: Node, waited_for: set[str]) -> bool:
-    """A loop's unused variable, or a result that is computed only to be waited for."""
-    source = next(iter(edges.producers(end)), end)
-    if end.op in EXITS or (end.op in IDENTITIES and source.op in EXITS and end.name in waited_for):
-        return True
-    return end.name in waited_for and end.op in (*MERGES, "CheckNumerics")
-
-
 def find_outputs(model: Model, edges: Edges, inputs: Collection[Tensor]) -> list[Tensor]:
-    nodes = list(model.nodes.values())
-    sources = [model.nodes[name] for name, _ in inputs] or [
-        node for node in nodes if is_data_source(model, node)
-    ]
-    sources = sources or [n for n in nodes if n.op in declared.PLACEHOLDERS]
-    training = [node for node in nodes if _is_training(node)]
-    excluded = edges.after(training, lambda node: not declared.is_feeder(node))
-    excluded |= {node.name for node in nodes if _is_chore(node)}
-
-    def carries_data(node: Node) -> bool:
-        return node.name not in excluded and node.op not in _SHAPES
-
-    alive = edges.after(sources, carries_data)
-    if labels := _targets(edges, sources, alive):
-        excluded |= edges.after(labels)
-    alive = edges.after([node for node in sources if node.name not in excluded], carries_data)
-    after_layers = edges.after(
-        [model.nodes[name] for name in alive if model.nodes[name].op.startswith(_LAYERS)]
-    )
-    ends = [
-        node for node in _ends(edges, alive) if node not in sources and _is_numeric(model, node)
-    ]
-    is_for_training = bool(training or labels or model.variables)
-    if is_for_training or any(_is_chore(user) for end in ends for user in edges.users[end.name]):
-        ends = [node for node in ends if node.name in after_layers] or ends
-    unused = [node for node in ends if not any(map(_is_chore, edges.users[node.name]))]
-    found = [
-        tensor
-        for node in (ends if is_for_training else unused or ends)
-        for tensor in _results(node)
-    ]
-    if found and (len(found) == 1 or not is_for_training):
-        return found
-    raise _ambiguous(model, edges, found, alive & after_layers)
-
-
-def _is_numeric(model: Model, node: Node) -> bool:
-    kind = declared.data_type(model, (node.name, 0))
-    return kind is None or kind.numpy is not None
-
-
-def _ambiguous(model: Model, edges: Edges, ends: list[Tensor], alive: set[str]) -> UsageError:
+    search = _Search(model, edges, inputs)
+    ends = search.ends()
+    if len(ends) == 1 or (ends and not search.is_for_training):
+        return [tensor for node in ends for tensor in _results(node)]
     if not ends:
-        last = [node.name for node in model.nodes.values() if not edges.users[node.name]]
-        return UsageError(
+        last = [name for name in model.nodes if not edges.users[name]]
+        raise UsageError(
             "no result of the graph depends on an input. Name the tensors with --input and "
             f"--output; the last nodes are {', '.join(last[-8:])}"
         )
-    # What a loss or another end is computed from is often the prediction itself.
-    scored = [
-        (node.name, 0)
-        for node in model.nodes.values()
-        if node.name in alive
-        and any(
-            u.op in (*_LOSSES, "ArgMax", "Softmax", "SquaredDifference")
-            for u in edges.users[node.name]
-        )
-    ]
-    candidates = list(dict.fromkeys([*ends, *scored]))
+    # A loss often reshapes or scales the prediction first, so what an end is made from counts too.
+    glue = edges.before(
+        [n for n in ends if n.op in _GLUE], lambda n: n.op in _GLUE and n.name in search.alive
+    )
+    behind = {n.name for name in glue for n in edges.producers(model.nodes[name])} & search.alive
+    candidates = list(
+        dict.fromkeys([*(n.name for n in ends), *(n for n in model.nodes if n in behind)])
+    )
     lines = []
-    for tensor in candidates[:_MOST_LISTED]:
-        fed_by = edges.feeding([tensor], (), lambda node: is_data_source(model, node))
+    for name in candidates[:_MOST_LISTED]:
+        fed_by = edges.feeding([(name, 0)], inputs, search.is_source)
+        named = [name_of(tensor) for tensor in fed_by if tensor in search.sources][:6]
         lines.append(
-            f"\n  {flags('--output', [name_of(tensor)])}  ({model.nodes[tensor[0]].op}, "
-            f"from {', '.join(map(name_of, fed_by[:6]))})"
+            f"\n  {flags('--output', [name])}  ({model.nodes[name].op}, from {', '.join(named) or 'the inputs'})"
         )
-    more = f"\n  and {len(candidates) - _MOST_LISTED} more" * (len(candidates) > _MOST_LISTED)
-    return UsageError(
+    if len(candidates) > _MOST_LISTED:
+        lines.append(f"\n  and {len(candidates) - _MOST_LISTED} more")
+    raise UsageError(
         "this is a training graph, and several tensors could be its prediction. "
-        f"Add one or more of these to the command:{''.join(lines)}{more}"
+        f"Add one or more of these to the command:{''.join(lines)}"
     )

@@ -71,11 +71,17 @@ def _cuts(
     upstream = edges.after(culprits, is_text)
     upstream |= edges.before(model.nodes[name] for name in upstream) & tainted
     after = [t for t in crossing(needed - upstream) if t[0] in upstream]
+
+    def command(inputs: Iterable[Tensor], outputs: Iterable[Tensor]) -> str:
+        cut = dict.fromkeys(inputs)
+        used = edges.feeding(outputs, boundary.pins, lambda n: any(t[0] == n.name for t in cut))
+        named = (name_of(tensor) for tensor in used if tensor in cut)
+        return f"{flags('--input', named)} {flags('--output', map(name_of, outputs))}".strip()
+
     advice = []
     if 0 < len(before) <= _WIDEST_CUT:
-        advice.append(
-            f"To convert the part before that, add: {flags('--output', map(name_of, before))}"
-        )
+        advice.append(f"To convert the part before that, use: {command(fed, before)}")
     if 0 < len(after) <= _WIDEST_CUT and not boundary.structure.in_loop & upstream:
-        advice.append(f"To convert the part after it, add: {flags('--input', map(name_of, after))}")
+        rest = command([*after, *fed], boundary.outputs.values())
+        advice.append(f"To convert the part after it, use: {rest}")
     return advice or ["Convert a part without those nodes, by naming it with --input and --output."]
