@@ -5,14 +5,15 @@ import functools
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
+from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from tfport import formats, frontend, passes, targets
 from tfport.destination import staged
-from tfport.errors import ConversionError, UsageError
+from tfport.errors import ConversionError, UnsupportedError, UsageError
 from tfport.ir import Interface, Value
 from tfport.options import Inputs, Options, PathLike, Request, make_request
-from tfport.passes import sizes
+from tfport.passes import channels, sizes
 from tfport.receipt import Receipt, TensorInfo, Verification
 
 if TYPE_CHECKING:
@@ -40,6 +41,8 @@ def convert(
     signature: str | None = None,
     pin: Mapping[str, Any] | None = None,
     opset: int | None = None,
+    nchw_inputs: Iterable[str] | None = None,
+    nchw_outputs: Iterable[str] | None = None,
     verify: bool = True,
     data: Any = None,
     progress: Progress | None = None,
@@ -52,6 +55,8 @@ def convert(
         signature: A SavedModel's signature, whose keys then name the inputs and outputs.
         pin: Tensors to fix at a value.
         opset: The ONNX opset.
+        nchw_inputs: NHWC inputs that the file is to take as NCHW. Their shapes stay NHWC in `inputs`.
+        nchw_outputs: NHWC outputs that the file is to give as NCHW.
         verify: Whether to run the file and compare it with the model.
         data: Inputs to verify on: a .npy or .npz file, a {name: array}, or an iterable of those.
         progress: Called with the name of each stage, and the share of the work that is done.
@@ -59,7 +64,7 @@ def convert(
     Raises:
         ConversionError: Nothing was written, and an existing destination is untouched.
     """
-    request = make_request(inputs, outputs, signature, pin)
+    request = make_request(inputs, outputs, signature, pin, nchw_inputs, nchw_outputs)
     source, destination = Path(model).expanduser(), Path(destination).expanduser()
     target = destination.suffix[1:].lower()
     if target not in targets.TARGETS:
@@ -76,6 +81,9 @@ def convert(
             receipt = _convert(
                 source, path, target, request, Options(opset), runner, data, progress
             )
+    except targets.NeedsOnnx as refusal:
+        command = request.command(source, destination.with_suffix(".onnx"))
+        raise UnsupportedError(f"{refusal}\nTensorRT also reads ONNX: {command}") from None
     except ConversionError:
         raise
     except MemoryError:
@@ -113,7 +121,10 @@ def _convert(
     report("reading", 0.0)
     model = formats.load(source, request.signature)
     report("importing", 0.1)
-    imported = frontend.import_model(model, request)
+    imported = _import(model, request, target)
+    imported = imported._replace(
+        graph=channels.first_at_edges(imported.graph, imported.inputs, imported.outputs, request)
+    )
     report("optimising", 0.3)
     optimised = passes.optimize(imported.graph)
     interface = Interface(imported.inputs, imported.outputs, sizes.start_shapes(optimised))
@@ -144,7 +155,22 @@ def _convert(
         operators=dict(written.operators.most_common()),
         oldest_runtime=written.runtime,
         verification=verification,
+        usage=written.usage,
     )
+
+
+def _import(model: formats.Model, request: Request, target: ModuleType) -> frontend.Imported:
+    """The model, from later tensors if the target cannot take the inputs that were found."""
+    whole = frontend.import_model(model, request)
+    later_inputs = None if request.inputs else getattr(target, "later_inputs", None)
+    if later_inputs and (cut := later_inputs(whole.graph, whole.inputs)):
+        shapes = {name: _info(name, x).shape for name, x in cut.inputs.items()}
+        # A tensor inside a function or a loop cannot be an input; the target then refuses.
+        with contextlib.suppress(ConversionError):
+            part = frontend.import_model(model, request._replace(inputs=dict(shapes)))
+            if (part.inputs, part.outputs) == (tuple(shapes), whole.outputs):
+                return part._replace(decisions=[*part.decisions, cut.decision])
+    return whole
 
 
 def _info(name: str, value: Value, start: tuple[int, ...] | None = None) -> TensorInfo:

@@ -1,8 +1,12 @@
 """What the user asked for, checked and in one form."""
 
+import json
 import os
+import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
 
 from tfport.errors import UsageError
 
@@ -19,6 +23,20 @@ class Request(NamedTuple):
     outputs: tuple[str, ...]
     signature: str | None
     pin: dict[str, Any]
+    nchw_inputs: tuple[str, ...] = ()
+    nchw_outputs: tuple[str, ...] = ()
+
+    def command(self, source: PathLike, destination: PathLike) -> str:
+        """The same request, to paste into a shell."""
+        words = ["tfport", "convert", os.fspath(source), "-o", os.fspath(destination)]
+        for name, shape in self.inputs.items():
+            sizes = ",".join("?" if size is None else str(size) for size in shape or ())
+            words += ["--input", name if shape is None else f"{name}={sizes}"]
+        for name in self.outputs:
+            words += ["--output", name]
+        for name, value in self.pin.items():
+            words += ["--pin", f"{name}={json.dumps(np.asarray(value).tolist())}"]
+        return shlex.join(words + ["--signature", self.signature or ""] * bool(self.signature))
 
 
 class Options(NamedTuple):
@@ -32,11 +50,14 @@ def make_request(
     outputs: Iterable[str] | None = None,
     signature: str | None = None,
     pin: Mapping[str, Any] | None = None,
+    nchw_inputs: Iterable[str] | None = None,
+    nchw_outputs: Iterable[str] | None = None,
 ) -> Request:
     shapes = inputs if isinstance(inputs, Mapping) else dict.fromkeys(_names(inputs, "inputs"))
     checked = {name: _shape(name, shapes[name]) for name in _names(shapes, "inputs")}
     _names(pin, "pin")
-    return Request(checked, _names(outputs, "outputs"), signature, dict(pin or {}))
+    nchw = _names(nchw_inputs, "nchw_inputs"), _names(nchw_outputs, "nchw_outputs")
+    return Request(checked, _names(outputs, "outputs"), signature, dict(pin or {}), *nchw)
 
 
 def _names(given: Any, what: str) -> tuple[str, ...]:

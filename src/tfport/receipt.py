@@ -44,6 +44,7 @@ class Receipt(NamedTuple):
     operators: dict[str, int]
     oldest_runtime: str
     verification: Verification
+    usage: tuple[str, ...] = ()
 
     def to_dict(self) -> dict[str, Any]:
         """Plain data, as `--json` prints it."""
@@ -71,6 +72,7 @@ class Receipt(NamedTuple):
             *[("removed", removed)] * bool(kinds),
             ("runs on", self.oldest_runtime),
             ("checked", self.verification),
+            *(("use", line) for line in self.usage),
         ]
         lines = (f"  {label:9}{printable(str(text))}" for label, text in rows)
         return "\n".join([printable(f"Wrote {self.path} ({size}) from a {self.source}"), *lines])

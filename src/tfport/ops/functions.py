@@ -22,6 +22,7 @@ _ERFC = (
     *(-1.26551223, 1.00002368, 0.37409196, 0.09678418, -0.18628806),
     *(0.27886807, -1.13520398, 1.48851587, -0.82215223, 0.17087277),
 )
+_SELU_SLOPE, _SELU_FLOOR = 1.0507009873554805, 1.7580993408473768
 GELU_TANH_SCALE, GELU_CUBIC = math.sqrt(2 / math.pi), 0.044715
 
 
@@ -133,6 +134,11 @@ softplus = elementwise(
 softsign = elementwise("softsign", lambda x: x / (1 + np.abs(x)), lambda x: x / (absolute(x) + 1))
 elu = elementwise(
     "elu", lambda x: np.where(x > 0, x, np.expm1(x)), lambda x: select(x > 0, x, expm1(x))
+)
+selu = elementwise(
+    "selu",
+    lambda x: np.where(x > 0, x * _SELU_SLOPE, np.expm1(x) * _SELU_FLOOR),
+    lambda x: select(x > 0, x * _SELU_SLOPE, expm1(x) * _SELU_FLOOR),
 )
 leaky_relu = elementwise("leaky_relu", _leaky, lambda x, alpha: prelu(x, alpha))
 prelu = elementwise("prelu", _leaky, lambda x, alpha: maximum(x, 0) + minimum(x, 0) * alpha)

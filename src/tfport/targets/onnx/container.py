@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
-from google.protobuf.internal.encoder import _VarintBytes as varint  # type: ignore[attr-defined]
 
 from tfport import ops
 from tfport.ir import Dim, Value
@@ -21,6 +20,7 @@ from tfport.targets.onnx.onnx_pb2 import (
     TensorProto,
     ValueInfoProto,
 )
+from tfport.targets.wire import field_header
 
 VERSIONS = {11: 6, 12: 7, 13: 7, 14: 7, 15: 8, 16: 8, 17: 8, 18: 8, 19: 9, 20: 9, 21: 10}
 """For each opset, the IR version of the ONNX release that brought it."""
@@ -114,16 +114,11 @@ def _described(x: Value | np.ndarray, name: str | None = None) -> TensorProto:
     return TensorProto(name=name, dims=shape, data_type=DATA_TYPES[x.dtype])
 
 
-def _opening(field: int, length: int) -> bytes:
-    """What precedes the contents of a length-delimited field."""
-    return varint(field << 3 | 2) + varint(length)
-
-
 def _initializer_opening(name: str, value: Value) -> bytes:
     """A graph's initializer, up to where its raw bytes start."""
     start = _described(value, name).SerializeToString()
-    start += _opening(TensorProto.RAW_DATA_FIELD_NUMBER, byte_size(value))
-    return _opening(GraphProto.INITIALIZER_FIELD_NUMBER, len(start) + byte_size(value)) + start
+    start += field_header(TensorProto.RAW_DATA_FIELD_NUMBER, byte_size(value))
+    return field_header(GraphProto.INITIALIZER_FIELD_NUMBER, len(start) + byte_size(value)) + start
 
 
 def _written_outside(name: str, value: Value, file: BinaryIO, location: str) -> TensorProto:
@@ -158,7 +153,7 @@ def write(model: Model, path: Path) -> Written:
         inline.clear()
     with path.open("wb") as file:
         file.write(header.SerializeToString())
-        file.write(_opening(ModelProto.GRAPH_FIELD_NUMBER, graph_size()))
+        file.write(field_header(ModelProto.GRAPH_FIELD_NUMBER, graph_size()))
         file.write(graph.SerializeToString(deterministic=True))
         for start, x in inline.values():
             file.write(start)

@@ -1,0 +1,37 @@
+"""UFF files for TensorRT's UFF parser, in the forms that NVIDIA's own converter writes."""
+
+from collections import Counter
+from pathlib import Path
+
+from tfport import passes
+from tfport.errors import UnsupportedError
+from tfport.ir import Graph, Interface
+from tfport.options import Options
+from tfport.passes.legalize import legalize
+from tfport.targets import NeedsOnnx, Written
+from tfport.targets.uff import container, kernels, limits, nodes, rewrites, usage
+from tfport.targets.uff.preprocessing import later_inputs
+
+__all__ = ["later_inputs", "lower", "write"]
+
+_RUNTIME = "TensorRT 8 or older; TensorRT's parser has not been run on this file"
+
+
+def lower(graph: Graph, options: Options, notes: set[str]) -> Graph:
+    limits.check_inputs(graph)
+    graph = passes.unroll_short_loops(graph)
+    try:
+        graph = legalize(graph, "UFF", limits.KEPT_WHOLE, rewrites.RULES, notes)
+    except UnsupportedError as refusal:
+        raise NeedsOnnx(str(refusal)) from None
+    limits.check(graph)
+    return graph
+
+
+def write(graph: Graph, interface: Interface, path: Path, options: Options) -> Written:
+    limits.check_names(graph, interface)
+    network = nodes.assemble(graph, interface, kernels.EMITTERS)
+    container.write(network, path)
+    operators = Counter(node.operation for node in network.nodes)
+    del operators["Const"], operators["Input"], operators["MarkOutput"]
+    return Written(operators, _RUNTIME, usage=usage.lines(graph, interface, path.name))
