@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from tfport.errors import UsageError
+from tfport.profiles import Profile
 
 GivenShape: TypeAlias = tuple[int | None, ...]
 """None is a dynamic dimension."""
@@ -43,6 +44,7 @@ class Options(NamedTuple):
     """How to write the file."""
 
     opset: int | None = None
+    profile: Profile = Profile()
 
 
 def make_request(

@@ -23,7 +23,16 @@ from tfport.cli.values import parse_inputs, parse_names, parse_pins
 @click.option("--output", "outputs", multiple=True, metavar="NAME", help="A tensor to compute.")
 @click.option("--signature", metavar="KEY", help="The signature of a SavedModel.")
 @click.option("--pin", multiple=True, metavar="NAME=VALUE", help="Fix a tensor at a JSON value.")
+@click.option(
+    "--for", "profile", metavar="PROFILE", help="android, micro, tflite-X.Y or tensorrt-X.Y."
+)
 @click.option("--opset", type=int, help="The ONNX opset.")
+@click.option(
+    "--nchw-input", "nchw_inputs", multiple=True, metavar="NAME", help="Take this input as NCHW."
+)
+@click.option(
+    "--nchw-output", "nchw_outputs", multiple=True, metavar="NAME", help="Give this output as NCHW."
+)
 @click.option("--verify/--no-verify", default=True, help="Run the file and compare it (default).")
 @click.option("--data", metavar="FILE", help="Verify on these inputs: .npy, or .npz by input name.")
 @click.option("--json", "as_json", is_flag=True, help="Print the receipt as JSON.")
