@@ -156,7 +156,10 @@ class Builder:
                     array = np.array(wrapped, np.int64).reshape(contents.shape)
                     return (self.constant(array.astype(node.output.dtype)),)
                 node.output.learn(contents)
-        for rule in self.rules.get(op, ()):
+        return self._add(node)
+
+    def _add(self, node: Node) -> tuple[Value, ...]:
+        for rule in self.rules.get(node.op, ()):
             if (replacement := rule(node)) is not None:
                 return (replacement,) if isinstance(replacement, Value) else tuple(replacement)
         self._nodes.append(node)
@@ -192,8 +195,7 @@ class Builder:
     ) -> tuple[Value, ...]:
         node = Node(op, tuple(inputs), {}, self.origin, tuple(regions))
         node.outputs = tuple(Value(dtype, shape, node) for dtype, shape in types)
-        self._nodes.append(node)
-        return node.outputs
+        return self._add(node)
 
 
 def _is_plain(given: Operand) -> bool:

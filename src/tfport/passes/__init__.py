@@ -2,23 +2,23 @@
 
 from tfport import ops
 from tfport.ir import Graph
-from tfport.passes import fusion, simplify, transposes
+from tfport.passes import activations, fusion, layer_norm, simplify, transposes
 from tfport.passes.replay import combine, replay
 from tfport.passes.unroll import trips_to_unroll
 
 SIMPLIFY = combine(simplify.RULES, transposes.RULES)
+FUSE = combine(SIMPLIFY, fusion.RULES, activations.RULES, layer_norm.RULES)
 
 
 def optimize(graph: Graph) -> Graph:
-    rules = combine(SIMPLIFY, fusion.RULES)
-    graph = replay(graph, rules)
+    graph = replay(graph, FUSE)
     # Users that the first round removed may have kept a value from being fused.
     if any(node.op is ops.shape or node.regions for node in graph.nodes):
-        graph = replay(graph, rules)
+        graph = replay(graph, FUSE)
     return graph
 
 
 def unroll_short_loops(graph: Graph) -> Graph:
     if not any(node.op is ops.loop and trips_to_unroll(node) for node in graph.walk()):
         return graph
-    return replay(graph, combine(SIMPLIFY, fusion.RULES), unroll=trips_to_unroll)
+    return replay(graph, FUSE, unroll=trips_to_unroll)

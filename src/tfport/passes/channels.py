@@ -6,6 +6,7 @@ from tfport import ops
 from tfport.errors import UsageError
 from tfport.ir import Builder, Graph, Node, Value, dims
 from tfport.ops.windows import to_channels_first, to_channels_last
+from tfport.options import Request
 from tfport.passes.replay import Replay, RuleSet
 
 FIRST = RuleSet()
@@ -32,7 +33,7 @@ def _last(x: Value) -> Value:
     return ops.transpose(x, perm=to_channels_last(x.rank))
 
 
-def chosen_ports(
+def _chosen(
     wanted: Collection[str], names: tuple[str, ...], values: tuple[Value, ...], what: str
 ) -> set[int]:
     """The positions of the inputs or outputs that are to have their channels first."""
@@ -50,8 +51,12 @@ def chosen_ports(
     return positions
 
 
-def first_at_edges(graph: Graph, inputs: Collection[int], outputs: Collection[int]) -> Graph:
-    """The same model, with the channels of these inputs and outputs first."""
+def first_at_edges(
+    graph: Graph, input_names: tuple[str, ...], output_names: tuple[str, ...], request: Request
+) -> Graph:
+    """The same model, with the inputs and outputs that the user chose in NCHW."""
+    inputs = _chosen(request.nchw_inputs, input_names, graph.inputs, "input")
+    outputs = _chosen(request.nchw_outputs, output_names, graph.outputs, "output")
     if not inputs and not outputs:
         return graph
     with Builder() as builder:

@@ -6,7 +6,7 @@ from tfport import ops, passes
 from tfport.errors import UsageError
 from tfport.ir import Graph, Interface
 from tfport.options import Options
-from tfport.passes import channels, transposes
+from tfport.passes import channels, recurrent, transposes
 from tfport.passes.legalize import legalize
 from tfport.passes.replay import combine
 from tfport.targets import Written
@@ -30,7 +30,7 @@ def _opset(graph: Graph, options: Options) -> int:
 
 def lower(graph: Graph, options: Options, notes: set[str]) -> Graph:
     opset = _opset(graph, options)
-    graph = passes.unroll_short_loops(graph)
+    graph = passes.unroll_short_loops(recurrent.recognise_layers(graph))
     rules = combine(transposes.RULES, channels.FIRST, rewrites.RULES)
     return legalize(graph, f"ONNX opset {opset}", kernels.table(opset), rules, notes)
 

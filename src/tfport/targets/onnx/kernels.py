@@ -466,3 +466,48 @@ def _nms(out: Scope, node: Node) -> Tensor:
         *(ops.flatten(x) if x.is_constant else out.add("Reshape", x, [1]) for x in thresholds),
     )
     return out.narrowed(out.add("Gather", rows, 2, axis=1), node.output)
+
+
+@emits(ops.layer_norm)
+def _layer_norm(out: Scope, node: Node) -> Tensor:
+    """Before opset 17, in the order of operations that onnxruntime fuses."""
+    (x, scale, offset), epsilon = node.inputs, node.attrs["epsilon"]
+    if out.opset >= 17:
+        return out.add("LayerNormalization", x, scale, offset, axis=-1, epsilon=epsilon)
+    centred = out.add("Sub", x, out.add("ReduceMean", x, axes=[-1]))
+    variance = out.add("ReduceMean", out.add("Pow", centred, np.float32(2)), axes=[-1])
+    deviation = out.add("Sqrt", out.add("Add", variance, np.float32(epsilon)))
+    return out.add("Add", out.add("Mul", out.add("Div", centred, deviation), scale), offset)
+
+
+@emits(ops.lstm, ops.gru)
+def _recurrent(out: Scope, node: Node) -> list[Tensor]:
+    """The operators have an axis for the direction, which is always forwards here."""
+    x, w, r, bias, own_bias, *rest = node.inputs
+    names = node.attrs["activations"]
+    operators = ["HardSigmoid" if name == "unit_clip" else name.title() for name in names]
+    attrs = {"hidden_size": r.shape[0], "activations": operators}
+    if clips := names.count("unit_clip"):
+        attrs |= {"activation_alpha": [1.0] * clips, "activation_beta": [0.0] * clips}
+    peepholes = None
+    if node.op is ops.gru:
+        attrs["linear_before_reset"] = node.attrs["reset_after"]
+    elif uniform(given := rest.pop(0)) != 0:
+        peepholes = ops.unsqueeze(given, 0)
+    lengths = rest.pop() if len(rest) == len(node.outputs) else None
+    outputs, *finals = out.add_many(
+        node.op.name.upper(),
+        len(node.outputs),
+        x,
+        *(ops.unsqueeze(ops.transpose(matrix, perm=(1, 0)), 0) for matrix in (w, r)),
+        ops.unsqueeze(ops.concat(bias, own_bias, axis=0), 0),
+        lengths,
+        *(out.add_with_axes("Unsqueeze", state, [0]) for state in rest),
+        peepholes,
+        **attrs,
+    )
+    finals = [out.add_with_axes("Squeeze", state, [0]) for state in finals]
+    if lengths:  # onnxruntime gives zeros as the state of a row without steps
+        has_steps = out.add_with_axes("Unsqueeze", out.add("Cast", lengths, to=BOOL), [1])
+        finals = [out.add("Where", has_steps, *pair) for pair in zip(finals, rest, strict=True)]
+    return [out.add_with_axes("Squeeze", outputs, [1]), *finals]
