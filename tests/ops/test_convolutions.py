@@ -4,6 +4,7 @@ import tensorflow as tf
 from table import each_case, floats, ints, op, row, sizes, weights
 
 IMAGE, VOLUME = floats(2, 7, 8, 4), floats(2, 4, 5, 6, 2)
+ONE_IMAGE = floats(1, 7, 8, 4)
 PLANES = floats(2, 4, 7, 8)
 FILTER, DEPTHWISE = weights(3, 3, 4, 2), weights(3, 3, 4, 1)
 ONES, TWOS = [1, 1, 1, 1], [1, 2, 2, 1]
@@ -131,8 +132,9 @@ ROWS = [
         [1] * 5,
         "VALID",
     ),
-    op("FusedPadConv2D", IMAGE, BORDER, FILTER, "REFLECT", ONES, "VALID"),
-    op("FusedResizeAndPadConv2D", IMAGE, [9, 9], BORDER, FILTER, "SYMMETRIC", ONES, "VALID"),
+    # TensorFlow's fused kernels repeat the first image's result for the rest of a batch.
+    op("FusedPadConv2D", ONE_IMAGE, BORDER, FILTER, "REFLECT", ONES, "VALID"),
+    op("FusedResizeAndPadConv2D", ONE_IMAGE, [9, 9], BORDER, FILTER, "SYMMETRIC", ONES, "VALID"),
     *(
         op("Dilation2D", IMAGE, weights(2, 3, 4), strides, rates, padding)
         for strides, rates in [(TWOS, ONES), (ONES, TWOS)]

@@ -11,7 +11,7 @@ import numpy as np
 from tfport import ops
 from tfport.formats import Node
 from tfport.frontend.items import Unsupported
-from tfport.ir import Op, ShapeError, Value
+from tfport.ir import Dim, Op, Shape, ShapeError, Value, dims
 
 if TYPE_CHECKING:
     from tfport.frontend.session import Session
@@ -21,7 +21,12 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 # Most models only need the first few, so the others are loaded when an op is not found.
 _MODULES = ("basics", "arithmetic", "shapes", "slices", "layers")
-_RARER_MODULES = ("functional", "lists", "images", "selection", "detection")
+_RARER_MODULES = (
+    *("functional", "lists", "images", "selection", "detection"),
+    *("quantization", "eight_bit", "einsum", "recurrent", "resampling", "patches", "colours"),
+    *("suppression", "segments", "counting", "diagonals", "complex_numbers", "signals", "sparse"),
+    *("ragged", "tables", "solvers", "special", "wrappers"),
+)
 
 
 class Source:
@@ -109,3 +114,13 @@ def int32(value: Value) -> Value:
 def scalar(value: Value) -> Value:
     """Old graphs pass a vector of one where a scalar is meant."""
     return ops.reshape(value, []) if value.rank else value
+
+
+def as_shape(value: Value) -> Shape:
+    """Sizes that TensorFlow requires not to be negative."""
+    return tuple(dims.maximum(size, 0) for size in int32(value).dims)
+
+
+def as_size(value: Value) -> Dim:
+    (size,) = as_shape(value)
+    return size

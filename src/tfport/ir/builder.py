@@ -106,7 +106,7 @@ class Builder:
                 return self.constant(array.astype(like or narrow[array.dtype.kind]))
             rows = [OPS["expand_dims"](self.operand(row, like), axes=(0,)) for row in given]
             value = OPS["concat"](*rows, axis=0)
-        return value if like in (None, value.dtype) else OPS["cast"](value, to=like)
+        return value if like is None or like == value.dtype else OPS["cast"](value, to=like)
 
     def emit(self, op: Op, given: Sequence[Operand], attrs: dict[str, Any]) -> tuple[Value, ...]:
         inputs: tuple[Value, ...] = tuple(given)  # type: ignore[arg-type]

@@ -2,7 +2,15 @@
 
 # ruff: noqa: F401
 from tfport.ops.bits import bitcast, bitwise_and, bitwise_or, bitwise_xor, shift_left, shift_right
-from tfport.ops.control import branch, choose, join_branches, live_variables, loop, repeat_while
+from tfport.ops.control import (
+    branch,
+    choose,
+    join_branches,
+    live_variables,
+    loop,
+    repeat,
+    repeat_while,
+)
 from tfport.ops.convolution import average_pool, conv, conv_transpose, max_pool, shifted_copies
 from tfport.ops.detection import nms, soft_nms
 from tfport.ops.dtypes import (
@@ -71,6 +79,7 @@ from tfport.ops.functions import (
     log1p,
     prelu,
     rsqrt,
+    selu,
     sigmoid,
     sin,
     sinh,
@@ -81,6 +90,7 @@ from tfport.ops.functions import (
     tanh,
 )
 from tfport.ops.idioms import (
+    along,
     append_axes,
     astype,
     axis_of,
@@ -97,6 +107,9 @@ from tfport.ops.idioms import (
     pad_axis,
     pick,
     positions_along,
+    rising_order,
+    round_away,
+    running_sum,
     stack,
     true_positions,
     unsqueeze,
@@ -108,6 +121,7 @@ from tfport.ops.image import (
     lrn,
     resize_bilinear,
     resize_nearest,
+    resize_scale,
     resize_sources,
     space_to_batch,
     space_to_depth,
@@ -127,6 +141,9 @@ from tfport.ops.layout import (
     with_dim,
 )
 from tfport.ops.linear import dense, matmul
+from tfport.ops.normalization import layer_norm
+from tfport.ops.quantization import fake_quant
+from tfport.ops.recurrent import gru, lstm
 from tfport.ops.reductions import (
     REDUCTIONS,
     argmax,

@@ -8,6 +8,7 @@ their next values.
 from collections.abc import Callable, Sequence
 from typing import NoReturn
 
+from tfport import ops
 from tfport.ir import Builder, Graph, Op, Shape, ShapeError, Type, Value, current, dims
 
 Step = Callable[..., tuple[Value, Sequence[Value]]]
@@ -85,6 +86,21 @@ def repeat_while(starts: Value, initial: Sequence[Value], step: Step) -> tuple[V
             types = [(x.dtype, shape_of(i)) for i, x in enumerate(initial)]
             return current().emit_regions(loop, [starts, *initial], [body], types)
         varying |= changed
+
+
+def repeat(
+    count: dims.Dim, initial: Sequence[Value], step: Callable[..., Sequence[Value]]
+) -> tuple[Value, ...]:
+    """`step` takes a counter from 0 and the variables, whose shapes it keeps."""
+
+    def counted(index: Value, *variables: Value) -> tuple[Value, list[Value]]:
+        pairs = zip(step(index, *variables), variables, strict=True)
+        kept = [
+            new if new.shape == old.shape else ops.reshape(new, old.shape) for new, old in pairs
+        ]
+        return index + 1 < count, [index + 1, *kept]
+
+    return repeat_while(ops.less(0, count), [current().operand(0), *initial], counted)[1:]
 
 
 def live_variables(body: Graph, wanted: Sequence[bool]) -> list[int]:

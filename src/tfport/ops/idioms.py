@@ -135,3 +135,25 @@ def masked_segments(
     """Reduces the rows with each id below `count`, in memory for count times the rows."""
     member = append_axes(ops.equal(unsqueeze(ops.iota(count), 1), ids), rows.rank - 1)
     return reduce(ops.select(member, rows, rows.dtype.type(neutral)), axes=(1,), keepdims=False)
+
+
+def along(reduce: Op, x: Value, *axes: int, keepdims: bool = False) -> Value:
+    listed = tuple(sorted(axis_of(axis, x.rank) for axis in axes))
+    return reduce(x, axes=listed, keepdims=keepdims) if axes else x
+
+
+def running_sum(x: Value, axis: int = 0, *, exclusive: bool = False) -> Value:
+    return ops.cumsum(x, axis=axis_of(axis, x.rank), exclusive=exclusive, reverse=False)
+
+
+def rising_order(keys: Value) -> Value:
+    """The positions that sort the last axis, with equal keys in order."""
+    return ops.top_k.many(-keys, keys.shape[-1])[1]
+
+
+def round_away(x: Value) -> Value:
+    """C's round, which takes halves away from zero."""
+    size = ops.absolute(x)
+    whole = ops.floor(size)
+    whole = ops.select(size - whole < 0.5, whole, whole + 1)
+    return ops.select(x < 0, -whole, whole)

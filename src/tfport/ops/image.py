@@ -31,10 +31,14 @@ def _sources(old: int, new: int, coordinates: str) -> np.ndarray:
     return (np.arange(new, dtype=np.float32) + np.float32(coordinates == "half_pixel") / 2) * scale
 
 
+def resize_scale(old: Dim, new: Dim, coordinates: str) -> Value:
+    corners = dims.minimum(new - 1, 1) if coordinates == "align_corners" else 0
+    return ops.astype(old - corners, FLOAT32) / ops.astype(new - corners, FLOAT32)
+
+
 def resize_sources(old: Dim, new: Dim, coordinates: str) -> Value:
     """The same positions as operations, for sizes that may be dynamic."""
-    corners = dims.minimum(new - 1, 1) if coordinates == "align_corners" else 0
-    scale = ops.astype(old - corners, FLOAT32) / ops.astype(new - corners, FLOAT32)
+    scale = resize_scale(old, new, coordinates)
     return (ops.astype(ops.iota(new), FLOAT32) + 0.5 * (coordinates == "half_pixel")) * scale
 
 

@@ -95,7 +95,7 @@ def conv_transpose(node: Source, sizes: Value, w: Value, x: Value) -> Value:
 def pool(node: Source, x: Value, *given: Value) -> Value:
     listed = [known_ints(v, "window") for v in given] or [node.attr("ksize"), node.attr("strides")]
     window, strides = (_in_order(node, sizes) for sizes in listed)
-    op = ops.max_pool if node.op.startswith("Max") else ops.average_pool
+    op = ops.max_pool if "Max" in node.op else ops.average_pool
     x, padding = channels_last(node, x), padding_of(node, x.rank)
     if (window[0], strides[0]) != (1, 1):
         raise Unsupported("pools across the batch")

@@ -1,10 +1,13 @@
 """Ops that read shapes, make tensors from them, or rearrange whole tensors."""
 
+import functools
 import itertools
 
 import numpy as np
 
 from tfport import ops
+from tfport.frontend.importers import late_axes
+from tfport.frontend.importers.arithmetic import along_chosen_axis
 from tfport.frontend.items import Complex, Item, Unsupported
 from tfport.frontend.registry import (
     Source,
@@ -49,6 +52,8 @@ def reshape(_: Source, x: Value, shape: Value) -> Value:
 
 @imports("ExpandDims")
 def expand_dims(_: Source, x: Value, axis: Value) -> Value:
+    if not axis.is_constant:
+        return late_axes.expand_dims(x, axis)
     return ops.unsqueeze(x, known_int(axis, "axis"))
 
 
@@ -66,6 +71,8 @@ def squeeze(node: Source, x: Value) -> Value:
 
 @imports("Transpose", "ConjugateTranspose")
 def transpose(_: Source, x: Value, perm: Value) -> Value:
+    if not perm.is_constant:
+        return late_axes.transpose(x, perm)
     axes = known_ints(perm, "permutation")
     return ops.transpose(x, perm=tuple(ops.axis_of(axis, x.rank) for axis in axes))
 
@@ -73,6 +80,8 @@ def transpose(_: Source, x: Value, perm: Value) -> Value:
 @imports("Concat", "ConcatV2")
 def concat(node: Source, *inputs: Value) -> Value:
     axis, parts = (inputs[0], inputs[1:]) if node.op == "Concat" else (inputs[-1], inputs[:-1])
+    if not axis.is_constant:
+        return late_axes.concat(parts, axis)
     return ops.join([x if x.rank else ops.flatten(x) for x in parts], known_int(axis, "axis"))
 
 
@@ -86,7 +95,7 @@ def pack(node: Source, *parts: Value) -> Value:
     return ops.stack(parts, node.attr("axis", 0))
 
 
-def _parts(count: int) -> int:
+def parts_of(count: int) -> int:
     if not 0 <= count <= 100_000:
         raise Unsupported(f"has {count} outputs, and the limit is 100,000")
     return count
@@ -94,7 +103,7 @@ def _parts(count: int) -> int:
 
 @imports("Unpack")
 def unpack(node: Source, x: Value) -> list[Value]:
-    return ops.unstack(x, node.attr("axis", 0), _parts(node.attr("num")))
+    return ops.unstack(x, node.attr("axis", 0), parts_of(node.attr("num")))
 
 
 def _split(x: Value, axis: int, sizes: list[Dim]) -> list[Value]:
@@ -106,7 +115,9 @@ def _split(x: Value, axis: int, sizes: list[Dim]) -> list[Value]:
 
 @imports("Split")
 def split(node: Source, axis: Value, x: Value) -> list[Value]:
-    along, count = ops.axis_of(known_int(axis, "axis"), x.rank), _parts(node.attr("num_split"))
+    if not axis.is_constant:
+        return late_axes.split(x, axis, parts_of(node.attr("num_split")))
+    along, count = ops.axis_of(known_int(axis, "axis"), x.rank), parts_of(node.attr("num_split"))
     return _split(x, along, [x.shape[along] // count] * count)
 
 
@@ -188,7 +199,11 @@ def reverse(_: Source, x: Value, flags: Value) -> Value:
 
 @imports("ReverseV2")
 def reverse_v2(_: Source, x: Value, axes: Value) -> Value:
-    return ops.flip(x, known_ints(axes, "axes"))
+    if axes.is_constant or not axes.is_static:
+        return ops.flip(x, known_ints(axes, "axes"))
+    for axis in ops.unstack(axes, 0, axes.static_shape[0]):
+        x = along_chosen_axis(x, axis, functools.partial(lambda y, at: ops.flip(y, [at]), x))
+    return x
 
 
 @imports("ReverseSequence")

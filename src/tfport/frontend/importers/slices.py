@@ -3,7 +3,8 @@
 from typing import NamedTuple
 
 from tfport import ops
-from tfport.frontend.registry import Source, imports, int32, known_int, known_ints
+from tfport.frontend.importers.arithmetic import along_chosen_axis
+from tfport.frontend.registry import Source, imports, int32, known_ints
 from tfport.ir import Dim, ShapeError, Value, dims
 
 
@@ -97,8 +98,11 @@ def strided_slice_update(node: Source, x: Value, *rest: Value) -> Value:
 def gather(node: Source, x: Value, indices: Value, *axis: Value) -> Value:
     batch_axes = node.attr("batch_dims", 0)
     batch_axes += indices.rank * (batch_axes < 0)
-    along = ops.axis_of(known_int(axis[0], "axis") if axis else 0, x.rank)
-    return ops.gather_batched(x, int32(indices), max(along, batch_axes), batch_axes)
+
+    def take(along: int) -> Value:
+        return ops.gather_batched(x, int32(indices), max(along, batch_axes), batch_axes)
+
+    return along_chosen_axis(x, axis[0], take) if axis else take(0)
 
 
 @imports("GatherNd")
