@@ -4,6 +4,7 @@ The inputs are x [time, batch, in], weights [in, gates * units], recurrent weigh
 [units, gates * units], a bias for each of the two, the operands of the kind of cell, the initial
 states [batch, units], and optionally lengths [batch] from 0 to `time`. The results are the outputs
 [time, batch, units], which are zero past a row's length, and the states at that length.
+`time` is at least 1.
 """
 
 from collections.abc import Callable

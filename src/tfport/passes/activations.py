@@ -14,6 +14,18 @@ from tfport.passes.simplify import uniform
 
 RULES = RuleSet()
 _RELU = {"low": 0.0, "high": np.inf}
+_LINEAR = {ops.add: 0, ops.sub: 0, ops.neg: 0, ops.mul: 1}
+"""How many constant operands each of these has where it is linear in the others."""
+
+
+@RULES.on(ops.clip)
+def clips_a_minimum(node: Node) -> Value | None:
+    """How tf.clip_by_value spells a clip."""
+    for x, bound in either_order(node.inputs[0], ops.minimum):
+        top = uniform(bound)
+        if top is not None and top >= node.attrs["low"] and x.shape == node.output.shape:
+            return node.again(x, high=min(float(top), node.attrs["high"]))
+    return None
 
 
 def _gated(x: Value, gate: Value, factor: float) -> Value | None:
@@ -44,9 +56,9 @@ def gelu_or_hard_swish(node: Node) -> Value | None:
     for a, b in either_order(product, ops.mul):
         gate_factor, gate = scaled(b)
         for own_factor, x in ((1.0, a), scaled(a)):
-            if x.shape == node.output.shape:
-                if found := _gated(x, gate, factor * own_factor * gate_factor):
-                    return found
+            total = factor * own_factor * gate_factor
+            if x.shape == node.output.shape and (found := _gated(x, gate, total)):
+                return found
     return None
 
 
@@ -63,7 +75,7 @@ def _kinked(value: Value, depth: int) -> Value | None:
     if node and _is_kink(node):
         x = node.inputs[node.inputs[0].is_constant]
         return negated.inputs[0] if (negated := made_by(x, ops.neg)) else x
-    if not node or not depth or node.op not in (ops.add, ops.sub, ops.mul, ops.neg):
+    if not node or not depth or node.op not in _LINEAR:
         return None
     return next(filter(None, (_kinked(x, depth - 1) for x in node.inputs)), None)
 
@@ -76,9 +88,7 @@ def _at(value: Value, x: Value, number: float, depth: int) -> Any:
     if not node or not depth:
         return None
     constants = sum(v.is_constant for v in node.inputs)
-    if not _is_kink(node) and constants != {ops.add: 0, ops.sub: 0, ops.neg: 0, ops.mul: 1}.get(
-        node.op
-    ):
+    if not _is_kink(node) and constants != _LINEAR.get(node.op):
         return None
     inputs = [v.array if v.is_constant else _at(v, x, number, depth - 1) for v in node.inputs]
     return None if any(v is None for v in inputs) else node.op.evaluate(*inputs, **node.attrs)
@@ -93,7 +103,25 @@ def prelu(node: Node) -> Value | None:
     above = _at(node.output, x, 1, 5)
     if above is None or not np.allclose(above, 1, rtol=1e-6, atol=0):
         return None
-    slope = -_at(node.output, x, -1, 5)
+    return _with_slope(x, -_at(node.output, x, -1, 5))
+
+
+@RULES.on(ops.select)
+def prelu_as_select(node: Node) -> Value | None:
+    """where(x > 0, x, alpha * x), with the test either way round."""
+    test = made_by(node.inputs[0], ops.less, ops.less_equal)
+    if not test or node.output.dtype != ops.FLOAT32:
+        return None
+    for order in (1, -1):
+        (zero, x), (above, below) = test.inputs[::order], node.inputs[1:][::order]
+        if above is x and x.shape == node.output.shape and uniform(zero) == 0:
+            for own, slope in either_order(below, ops.mul):
+                if own is x and slope.is_constant:
+                    return _with_slope(x, slope.array)
+    return None
+
+
+def _with_slope(x: Value, slope: np.ndarray) -> Value:
     if (slope == slope.flat[0]).all():
         return ops.leaky_relu(x, alpha=float(slope.flat[0]))
     return ops.prelu(x, slope)

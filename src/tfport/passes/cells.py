@@ -94,9 +94,9 @@ def _affine(value: Value, depth: int = 12) -> Affine | None:
                 return own and own.plus(Affine({}, row))
             own = own or Affine({x: np.eye(width, dtype=np.float32)}, np.zeros(width, np.float32))
             return own.each(row.__mul__)
-    if node.op is ops.add and all(_width(x) == width for x in node.inputs):
+    if node.op in (ops.add, ops.sub) and all(_width(x) == width for x in node.inputs):
         a, b = (_affine(x, depth - 1) for x in node.inputs)
-        return a and b and a.plus(b)
+        return a and b and a.plus(b if node.op is ops.add else b.each(np.negative))
     return None
 
 
@@ -176,9 +176,10 @@ def _resets(h: Value, total: Value) -> Iterator[tuple[Value, Affine, np.ndarray 
     for a, b in either_order(total, ops.add):
         for reset, product in either_order(b, ops.mul):
             fed, own = _affine(a), _affine(product)
-            if fed and own and h not in fed.matrices and list(own.matrices) == [h]:
-                if len(fed.bias) == len(own.bias):
-                    yield reset, Affine(fed.matrices | own.matrices, fed.bias), own.bias
+            if not fed or not own or len(fed.bias) != len(own.bias):
+                continue
+            if h not in fed.matrices and list(own.matrices) == [h]:
+                yield reset, Affine(fed.matrices | own.matrices, fed.bias), own.bias
 
 
 def _gru(h: Value, new: Value) -> Iterator[Cell]:

@@ -1,5 +1,7 @@
 """Rules that recognise layer normalisation. They may change roundings."""
 
+import numpy as np
+
 from tfport import ops
 from tfport.ir import Node, Value, dims
 from tfport.passes.patterns import either_order, is_polynomial, scaled
@@ -13,13 +15,29 @@ def _is_centred(value: Value, x: Value, mean: Value) -> bool:
     return (node := made_by(value, ops.sub)) is not None and node.inputs == (x, mean)
 
 
-def _is_squared_deviation(value: Value, x: Value, mean: Value) -> bool:
-    if node := made_by(value, ops.squared_difference):
-        return set(node.inputs) == {x, mean}
+def _squared(value: Value) -> Value | None:
     node = made_by(value, ops.square, ops.mul, ops.power)
-    if not node or not _is_centred(node.inputs[0], x, mean):
+    return node.inputs[0] if node and is_polynomial(value, node.inputs[0], 0, 0, 1) else None
+
+
+def _is_variance(value: Value, mean: Node) -> bool:
+    """E[d^2] with d = x - E[x]; or E[d^2] - E[d]^2, with d = x too, and perhaps kept above 0."""
+    (x,), clip = mean.inputs, made_by(value, ops.clip)
+
+    def averaged(average: Value | None) -> Value | None:
+        node = average and made_by(average, ops.reduce_mean)
+        return node.inputs[0] if node and node.attrs == mean.attrs else None
+
+    if clip and clip.attrs == {"low": 0, "high": np.inf}:
+        value = clip.inputs[0]
+    difference = made_by(value, ops.sub)
+    squares = averaged(difference.inputs[0] if difference else value)
+    if squares and not difference and (node := made_by(squares, ops.squared_difference)):
+        return set(node.inputs) == {x, mean.output}
+    deviation = squares and _squared(squares)
+    if not deviation or (difference and averaged(_squared(difference.inputs[1])) is not deviation):
         return False
-    return is_polynomial(value, node.inputs[0], 0, 0, 1)
+    return _is_centred(deviation, x, mean.output) or (deviation is x and difference is not None)
 
 
 def _normalised(x: Value, mean: Value, spread: Value) -> Value | None:
@@ -32,13 +50,12 @@ def _normalised(x: Value, mean: Value, spread: Value) -> Value | None:
     if x.dtype != ops.FLOAT32 or set(mean.shape[first:]) != {1} or not isinstance(width, int):
         return None
     for variance, small in either_order(spread, ops.add):
-        squares, epsilon = made_by(variance, ops.reduce_mean), uniform(small)
-        if squares and squares.attrs == average.attrs and spread.shape == mean.shape and epsilon:
-            if _is_squared_deviation(squares.inputs[0], x, mean):
-                rows = ops.merge_axes(x, first, x.rank - first)
-                scale, offset = (ops.full([width], number, x.dtype) for number in (1, 0))
-                result = ops.layer_norm(rows, scale, offset, epsilon=float(epsilon))
-                return result if rows is x else ops.reshape(result, x.shape)
+        epsilon = uniform(small)
+        if epsilon and spread.shape == mean.shape and _is_variance(variance, average):
+            rows = ops.merge_axes(x, first, x.rank - first)
+            scale, offset = (ops.full([width], number, x.dtype) for number in (1, 0))
+            result = ops.layer_norm(rows, scale, offset, epsilon=float(epsilon))
+            return result if rows is x else ops.reshape(result, x.shape)
     return None
 
 
@@ -76,9 +93,9 @@ def as_batch_normalization(node: Node) -> Value | None:
         for x, multiplier in either_order(product, ops.mul):
             for mean, other in either_order(lowered.inputs[1] if lowered else shift, ops.mul):
                 sign, mean = scaled(mean)
-                if other is multiplier and sign == (1 if lowered else -1):
-                    if result := _with_scale(x, mean, multiplier):
-                        return result + lowered.inputs[0] if lowered else result
+                is_shift = other is multiplier and sign == (1 if lowered else -1)
+                if is_shift and (result := _with_scale(x, mean, multiplier)):
+                    return result + lowered.inputs[0] if lowered else result
     return None
 
 

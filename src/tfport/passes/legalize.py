@@ -51,6 +51,14 @@ def data_type(node: Node) -> np.dtype:
     return node.inputs[data_inputs(node)[0]].dtype
 
 
+def wrapping_cast(node: Node) -> Value | None:
+    """A rule for runtimes that clamp a float to a narrow integer, where TensorFlow wraps it."""
+    (x,), to = node.inputs, node.output.dtype
+    if x.dtype.kind == "f" and to.kind in "iu" and to.itemsize < 4:
+        return ops.astype(ops.astype(x, ops.INT32), to)
+    return None
+
+
 def legalize(
     graph: Graph, name: str, kernels: Mapping[Op, Kernel], rules: Rules, notes: set[str]
 ) -> Graph:

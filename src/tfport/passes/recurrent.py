@@ -127,9 +127,9 @@ class _Loop:
             return _Series(ops.astype(ops.iota(self.trips), x.dtype))
         if node is None or any(self._is_inner_size(dim) for dim in x.shape):
             raise _NotRecurrent
-        if node.op is ops.gather and node.attrs["axis"] == 0 and self._is_time(node.inputs[1]):
-            if node.inputs[0] not in self.inner:
-                return _Series(ops.narrow(node.inputs[0], 0, 0, self.trips))
+        is_read = node.op is ops.gather and node.attrs["axis"] == 0
+        if is_read and node.inputs[0] not in self.inner and self._is_time(node.inputs[1]):
+            return _Series(ops.narrow(node.inputs[0], 0, 0, self.trips))
         if node.op is ops.broadcast_to and node.inputs[0] not in self.inner:
             return _Series(ops.broadcast_to(node.inputs[0], [1, *x.shape]))
         if masked := self._masked(x):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from tfport import ops
-from tfport.ir import Node, Value
+from tfport.ir import Node, Shape, Value
 from tfport.passes.replay import RuleSet, made_by
 from tfport.passes.simplify import ELEMENTWISE
 
@@ -16,6 +16,12 @@ def inverse(perm: Sequence[int]) -> Perm:
     return tuple(sorted(range(len(perm)), key=perm.__getitem__))
 
 
+def moves_nothing(shape: Shape, perm: Perm) -> bool:
+    """Whether a transpose is a mere reshape."""
+    moved = [axis for axis in perm if shape[axis] != 1]
+    return moved == sorted(moved)
+
+
 def _perm_of(values: Sequence[Value]) -> Perm | None:
     """The first transpose among operands, if the others can follow it at no cost."""
     perms = [x.node.attrs["perm"] for x in values if x.node and x.node.op is ops.transpose]
@@ -24,8 +30,11 @@ def _perm_of(values: Sequence[Value]) -> Perm | None:
     perm = perms[0]
     for x in values:
         inner = made_by(x, ops.transpose)
-        is_free = x.is_constant or (not inner and sum(dim != 1 for dim in x.shape) <= 1)
-        if x.rank > len(perm) or not (is_free or (inner and inner.attrs["perm"] == perm)):
+        if x.rank > len(perm):
+            return None
+        shape = (1,) * (len(perm) - x.rank) + x.shape
+        is_free = x.is_constant or (not inner and moves_nothing(shape, inverse(perm)))
+        if not (is_free or (inner and inner.attrs["perm"] == perm)):
             return None
     return perm
 

@@ -12,7 +12,7 @@ from tfport.ir import Builder, Dim, Graph, Interface, Node, Op, Value, current
 from tfport.ir.weights import byte_size
 
 LARGEST_LOCAL = 1024
-"""Shape inference reads a constant only in the graph that holds it, and never from external data."""
+"""Shape inference reads a constant only in the graph that holds it, never in external data."""
 
 
 class Tensor:

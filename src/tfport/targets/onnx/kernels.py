@@ -15,6 +15,7 @@ from tfport.ops import BOOL, FLOAT32, FLOAT64, INT32, INT64, UINT8
 from tfport.ops.functions import GELU_CUBIC, GELU_TANH_SCALE
 from tfport.passes.legalize import Kernel
 from tfport.passes.simplify import literal_shape, uniform
+from tfport.passes.transposes import moves_nothing
 from tfport.targets.onnx import resizing
 from tfport.targets.onnx.container import DATA_TYPES
 from tfport.targets.onnx.graphs import Emitter, Input, Scope, Tensor, emit_branch, emit_loop
@@ -186,9 +187,8 @@ def _squeeze(out: Scope, node: Node) -> Tensor:
 @emits(ops.transpose, dtypes=ANY)
 def _transpose(out: Scope, node: Node) -> Tensor:
     (x,), perm = node.inputs, node.attrs["perm"]
-    moved = [axis for axis in perm if x.shape[axis] != 1]
     target = literal_shape(node.output.shape)
-    if moved == sorted(moved) and target and 0 not in target:
+    if moves_nothing(x.shape, perm) and target and 0 not in target:
         return out.add("Reshape", x, target)  # type: ignore[arg-type]
     return out.add("Transpose", x, perm=perm)
 
@@ -320,31 +320,49 @@ def _top_k(out: Scope, node: Node) -> list[Tensor]:
     return [values, out.narrowed(places, node.outputs[1])]
 
 
-def _reduce(out: Scope, name: str, node: Node) -> Tensor:
+def _reduce(out: Scope, name: str, node: Node, x: Tensor | None = None) -> Tensor:
     since, keepdims = 13 if name == "ReduceSum" else 18, node.attrs["keepdims"]
-    return out.add_with_axes(name, node.inputs[0], node.attrs["axes"], since, keepdims=keepdims)
+    data = x or node.inputs[0]
+    return out.add_with_axes(name, data, node.attrs["axes"], since, keepdims=keepdims)
 
 
-emits(ops.reduce_sum, dtypes=NUMBERS)(lambda out, node: _reduce(out, "ReduceSum", node))
-emits(ops.reduce_prod, dtypes=NUMBERS)(lambda out, node: _reduce(out, "ReduceProd", node))
+emits(ops.reduce_prod, dtypes=FLOATS)(lambda out, node: _reduce(out, "ReduceProd", node))
 emits(ops.reduce_max, dtypes=NUMBERS)(lambda out, node: _reduce(out, "ReduceMax", node))
 emits(ops.reduce_min, dtypes=NUMBERS)(lambda out, node: _reduce(out, "ReduceMin", node))
 
 
-@emits(ops.reduce_mean, dtypes=FLOATS)
+@emits(ops.reduce_sum, dtypes=NUMBERS)
+def _sum(out: Scope, node: Node) -> Tensor:
+    """An int32 sum would saturate where TensorFlow's wraps."""
+    if node.output.dtype != INT32:
+        return _reduce(out, "ReduceSum", node)
+    return out.add("Cast", _reduce(out, "ReduceSum", node, out.int64(node.inputs[0])), to=INT32)
+
+
+def _has_elements(mean: Node) -> bool:
+    """ReduceMean gives 0 for none, and TensorFlow NaN."""
+    sizes = (mean.inputs[0].shape[axis] for axis in mean.attrs["axes"])
+    return _is_global_pool(mean) or all(dims.at_most(1, size) for size in sizes)
+
+
+@emits(ops.reduce_mean, dtypes=FLOATS, accepts=_has_elements)
 def _mean(out: Scope, node: Node) -> Tensor:
     """onnxruntime keeps its blocked layout through a pool, and not through a reduction."""
     (x,), axes = node.inputs, node.attrs["axes"]
-    if (x.rank, axes, x.dtype) != (4, (2, 3), FLOAT32) or not _is_from_conv(x):
+    if not _is_global_pool(node):
         return _reduce(out, "ReduceMean", node)
     pooled = out.add("GlobalAveragePool", x)
     return pooled if node.attrs["keepdims"] else out.add_with_axes("Squeeze", pooled, axes)
 
 
-def _is_from_conv(x: Value) -> bool:
-    while x.node and x.node.op.kind == "elementwise":
+def _is_global_pool(mean: Node) -> bool:
+    """Whether this averages the pixels of what a spatial operation made."""
+    (x,) = mean.inputs
+    if (x.rank, mean.attrs["axes"], x.dtype) != (4, (2, 3), FLOAT32):
+        return False
+    while x.node and (x.node.op.kind == "elementwise" or x.op is ops.concat):
         x = max(x.node.inputs, key=lambda operand: (not operand.is_constant, operand.rank))
-    return x.node is not None and (x.op is ops.concat or "channels_first" in x.node.attrs)
+    return x.node is not None and "channels_first" in x.node.attrs
 
 
 @emits(ops.argmax, ops.argmin, dtypes={*FLOATS, INT32})

@@ -10,9 +10,11 @@ from tfport.ir.op import OPS
 from tfport.ops import BOOL, INT32
 from tfport.ops.reductions import neutral_extreme
 from tfport.ops.windows import Pairs, explicit, no_padding, reach
+from tfport.passes.legalize import wrapping_cast
 from tfport.passes.replay import RuleSet
 
 RULES = RuleSet()
+_MOST_FACTORS = 8
 
 
 def _is_computable(dim: Dim, node: Node) -> bool:
@@ -27,13 +29,13 @@ def _is_computable(dim: Dim, node: Node) -> bool:
     )
 
 
-@RULES.on(*(op for op in OPS.values() if not op.multiple and op is not ops.broadcast_to))
-def always_empty(node: Node) -> Value | None:
+@RULES.on(*(op for op in OPS.values() if op is not ops.broadcast_to))
+def always_empty(node: Node) -> list[Value] | None:
     """Reshape reads a size of 0 as "unchanged", and several kernels refuse one."""
-    shape = node.output.shape
-    if 0 in shape and all(_is_computable(dim, node) for dim in shape):
-        return ops.full(shape, 0, node.output.dtype)
-    return None
+    for x in node.outputs:
+        if 0 not in x.shape or not all(_is_computable(dim, node) for dim in x.shape):
+            return None
+    return [ops.full(x.shape, 0, x.dtype) for x in node.outputs]
 
 
 @RULES.on(ops.reshape)
@@ -50,6 +52,57 @@ def without_a_free_size(node: Node) -> Value | None:
 def over_no_axes(node: Node) -> Value | None:
     """To ONNX, no axes mean all of them."""
     return None if node.attrs["axes"] else node.inputs[0]
+
+
+@RULES.on(ops.reduce_sum)
+def exact_sum(node: Node) -> Value | None:
+    """onnxruntime reduces integers as doubles, which int64 does not fit. Its scans are exact."""
+    (x,) = node.inputs
+    if x.dtype != ops.INT64:
+        return None
+    for axis in node.attrs["axes"]:
+        sums = ops.cumsum(ops.pad_axis(x, axis, 0, 1), axis=axis, exclusive=False, reverse=True)
+        x = ops.narrow(sums, axis, 0, 1)
+    return x if node.attrs["keepdims"] else ops.squeeze(x, axes=node.attrs["axes"])
+
+
+@RULES.on(ops.reduce_prod)
+def exact_product(node: Node) -> Value | None:
+    """ReduceProd saturates where TensorFlow wraps, so integers are multiplied one by one."""
+    (x,), axes = node.inputs, node.attrs["axes"]
+    if x.dtype.kind == "f":
+        return None
+    kept = [axis for axis in range(x.rank) if axis not in axes]
+    rows = ops.merge_axes(ops.transpose(x, perm=(*axes, *kept)), 0, len(axes))
+    count, product = rows.shape[0], ops.full(rows.shape[1:], 1, x.dtype)
+
+    def step(index: Value, product: Value) -> tuple[Value, list[Value]]:
+        return index + 1 < count, [index + 1, product * ops.gather(rows, index, axis=0)]
+
+    if isinstance(count, int) and count <= _MOST_FACTORS:
+        for index in range(count):
+            product *= ops.pick(rows, 0, index)
+    else:
+        start = ops.full((), 0, INT32)
+        _, product = ops.repeat_while(start < count, [start, product], step)
+    return ops.expand_dims(product, axes=tuple(sorted(axes))) if node.attrs["keepdims"] else product
+
+
+@RULES.on(ops.lstm, ops.gru)
+def never_an_empty_batch(node: Node) -> list[Value] | None:
+    """onnxruntime aborts on one, so it is given a row that is then dropped."""
+    batch = node.inputs[0].shape[1]
+    if dims.at_most(1, batch):
+        return None
+
+    def filled(x: Value, axis: int) -> Value:
+        return ops.narrow(ops.pad_axis(x, axis, 0, 1), axis, 0, dims.maximum(batch, 1))
+
+    x, *rest = node.inputs
+    weights = 5 if node.op is ops.lstm else 4
+    rest[weights:] = [filled(v, 0) for v in rest[weights:]]
+    results = node.op.many(filled(x, 1), *rest, **node.attrs)
+    return [ops.narrow(result, -2, 0, batch) for result in results]
 
 
 @RULES.on(ops.select)
@@ -182,10 +235,4 @@ def cropped_conv_transpose(node: Node) -> Value | None:
     return ops.window(whole, [0, 0, *(before for before, _ in pairs)], node.output.shape)
 
 
-@RULES.on(ops.cast)
-def through_int32(node: Node) -> Value | None:
-    """Cast leaves a float outside a narrow type undefined, and TensorFlow wraps it."""
-    (x,), to = node.inputs, node.output.dtype
-    if x.dtype.kind == "f" and to.kind in "iu" and to.itemsize < 4:
-        return ops.astype(ops.astype(x, INT32), to)
-    return None
+RULES.on(ops.cast)(wrapping_cast)

@@ -18,5 +18,5 @@ def load(path: Path) -> Callable[[Arrays], Arrays]:
     options.log_severity_level = 4
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
-    names = [output.name.removesuffix(":0") for output in session.get_outputs()]
+    names = [output.name for output in session.get_outputs()]
     return lambda feeds: dict(zip(names, session.run(None, feeds), strict=True))

@@ -7,8 +7,10 @@ from tfport.ir import Node, Op, Type, Value, dims
 from tfport.ops import FLOAT32, INT32, INT64
 from tfport.ops.reductions import neutral_extreme
 from tfport.ops.windows import explicit, no_padding, reach
+from tfport.passes.legalize import wrapping_cast
 from tfport.passes.replay import RuleSet
 from tfport.passes.simplify import literal_shape
+from tfport.passes.transposes import moves_nothing
 
 RULES = RuleSet()
 
@@ -27,18 +29,12 @@ def as_reshape(node: Node) -> Value | None:
 
 @RULES.on(ops.transpose)
 def moves_no_data(node: Node) -> Value | None:
-    moved = [axis for axis in node.attrs["perm"] if node.inputs[0].shape[axis] != 1]
-    target = literal_shape(node.output.shape) if moved == sorted(moved) else None
+    is_reshape = moves_nothing(node.inputs[0].shape, node.attrs["perm"])
+    target = literal_shape(node.output.shape) if is_reshape else None
     return None if target is None else ops.reshape(node.inputs[0], target)
 
 
-@RULES.on(ops.cast)
-def through_int32(node: Node) -> Value | None:
-    """CAST clamps a float that TensorFlow would wrap."""
-    (x,), to = node.inputs, node.output.dtype
-    if x.dtype.kind == "f" and to.kind in "iu" and to.itemsize < 4:
-        return ops.astype(ops.astype(x, INT32), to)
-    return None
+RULES.on(ops.cast)(wrapping_cast)
 
 
 @RULES.on(ops.atan2)
