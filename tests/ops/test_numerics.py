@@ -27,6 +27,12 @@ ROWS = [
     op("MatrixDeterminant", SQUARES),
     op("MatrixDeterminant", given([[1.0, 2.0], [2.0, 4.0]])),
     op("LogMatrixDeterminant", SQUARES),
+    op("Lu", SQUARES),
+    *(
+        op("Qr", floats(*shape), full_matrices=full)
+        for shape in [(2, 4, 3), (3, 5), (3, 3)]
+        for full in (False, True)
+    ),
     op("Cholesky", DEFINITE),
     op("MatrixTriangularSolve", TRIANGLES, floats(4, 2)),
     op("MatrixTriangularSolve", TRIANGLES, floats(2, 4, 2), lower=False, adjoint=True),

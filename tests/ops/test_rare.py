@@ -5,6 +5,8 @@ from table import each_case, floats, given, ints, op, row, sizes
 
 IMAGE = floats(2, 5, 7, 2)
 WARPS = given([[1.9, 0.63, -9.21, -0.71, 2.1, -3.33, 0, 0], [3.1, 0, 2.2, 1, 2.3, 0.1, 0.01, 0.02]])
+FRAMES = sizes([[[0.1, 0.2, 0.8, 0.9], [-0.4, 0.3, 0.5, 1.4], [0.9, 0.1, 0.2, 0.5]]])
+NESTED_FRAMES = given([[[n / 25, n / 25, 1 - n / 25, 1 - n / 25] for n in range(12)]])
 FLAGS = (False, True)
 
 
@@ -41,6 +43,13 @@ ROWS = [
     op("ExpandDims", floats(2, 3), given(1)),
     op("Split", given(1), floats(2, 4, 3), 2),
     op("GatherV2", floats(3, 4), given([[1, 0]]), given(1)),
+    *(
+        op("StridedSlice", floats(5, 6), [1, -2], [9, -9], sizes(strides), **masks)
+        for strides, masks in [([2, -1], {}), ([-2, 4], {"begin_mask": 3, "end_mask": 3})]
+    ),
+    *(op("DrawBoundingBoxes", floats(1, 9, 8, depth), FRAMES) for depth in (1, 3)),
+    op("DrawBoundingBoxes", floats(1, 30, 30, 4), NESTED_FRAMES, dynamic=False),
+    op("DrawBoundingBoxesV2", floats(1, 9, 8, 1), FRAMES, floats(2, 4).array(0)),
     op("ReverseV2", floats(2, 3, 4), sizes([0, -1])),
     # These ops write into their operand, which therefore must not be the sample itself.
     row(

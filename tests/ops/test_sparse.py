@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 from oracle import TARGETS, convert, trace
-from table import each_case, floats, given, ints, op, row, sizes, weights
+from table import each_case, floats, given, ints, op, row, sizes, typed, weights
 from written import first_difference
 
 import tfport
@@ -34,6 +34,7 @@ ROWS = [
     op("SparseFillEmptyRows", *SPARSE, 9.0),
     op("SparseFillEmptyRows", sizes(PLACES[::-1], "int64"), VALUES, SHAPE, 9.0),
     op("SparseReorder", sizes(PLACES[::-1], "int64"), VALUES, SHAPE),
+    op("SparseSoftmax", *SPARSE),
     op("SparseSlice", *SPARSE, np.int64([0, 1]), np.int64([3, 9])),
     op("SparseConcat", [INDICES] * 2, [VALUES] * 2, [SHAPE] * 2, -1),
     *(op(f"SparseDenseCwise{kind}", *SPARSE, weights(5, 1)) for kind in ("Mul", "Div", "Add")),
@@ -63,6 +64,20 @@ ROWS = [
     ),
     op("UnsortedSegmentMax", floats(300, 4), ints(300, low=-1, high=90), 90),
     op("UnsortedSegmentProd", floats(300, 4), ints(300, low=-1, high=90), 90),
+    *(op(f"Segment{kind}", floats(0, 2), ints(0)) for kind in ("Sum", "Max", "Mean")),
+    *(op(f"UnsortedSegment{kind}", floats(0, 2), ints(0), 3) for kind in ("Sum", "Min")),
+    *(
+        op(f"UnsortedSegment{kind}", typed(dtype, 4, 2), given([2, 0, 2, -1]), 4)
+        for kind in ("Sum", "Max", "Min")
+        for dtype in ("int64", "uint8")
+    ),
+    op("SegmentMax", typed("float64", 4), given([0, 0, 2, 2])),
+    op("UnsortedSegmentSum", floats(3), given(1), 2),
+    op("ScatterNd", np.zeros((0, 1), "int32"), floats(0, 2), [3, 2]),
+    op("SparseToDense", np.zeros((0, 2), "int64"), np.int64([2, 3]), floats(0), 1.0),
+    op("Bincount", ints(0), 3, np.zeros(0, "int32")),
+    op("DynamicPartition", floats(2, 3), given(1), num_partitions=2),
+    op("ListDiff", ints(4), ints(0)),
     op("Bucketize", floats(30, 2), np.linspace(-1.5, 1.5, 70).tolist()),
 ]
 

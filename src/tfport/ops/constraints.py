@@ -12,6 +12,9 @@ def equal_sizes(node: Node) -> Iterator[tuple[Dim, Dim]]:
         yield node.inputs[0].shape[-1], node.inputs[1].shape[-2] * node.attrs["groups"]
     elif node.op in (ops.matmul, ops.dense):
         yield node.inputs[0].shape[-1], node.inputs[1].shape[-2]
+    elif node.op in (ops.scatter, ops.scatter_add):
+        indices, updates = node.inputs[1:] if node.op is ops.scatter else node.inputs[:2]
+        yield indices.shape[0], updates.shape[0]
     elif node.op is ops.split:
         yield node.inputs[0].shape[node.attrs["axis"]], sum(node.attrs["sizes"])
     elif node.op is ops.squeeze:

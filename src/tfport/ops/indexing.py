@@ -60,6 +60,8 @@ def _infer_scatter_add(indices: Value, updates: Value, shape: Value) -> Type:
 def _evaluate_scatter_add(
     indices: np.ndarray, updates: np.ndarray, shape: np.ndarray
 ) -> np.ndarray:
+    if len(indices) != len(updates):
+        raise ValueError(f"{len(indices)} indices meet {len(updates)} updates")
     result = np.zeros(shape, updates.dtype)
     np.add.at(result, _coordinates(indices), updates)
     return result

@@ -1,8 +1,13 @@
-"""Colour spaces and adjustments."""
+"""Colour spaces, adjustments and drawing."""
 
 from tfport import ops
-from tfport.frontend.registry import Source, imports, scalar
-from tfport.ir import Value
+from tfport.frontend.registry import Source, imports, int32, scalar
+from tfport.ir import Value, constant
+
+_BOX_COLOURS = [
+    *((1, 1, 0, 1), (0, 0, 1, 1), (1, 0, 0, 1), (0, 1, 0, 1), (0.5, 0, 0.5, 1)),
+    *((0.5, 0.5, 0, 1), (0.5, 0, 0, 1), (0, 0, 0.5, 1), (0, 1, 1, 1), (1, 0, 1, 1)),
+]
 
 
 def _channels(x: Value) -> tuple[Value, ...]:
@@ -61,3 +66,27 @@ def adjust_contrast(_: Source, x: Value, factor: Value, *limits: Value) -> Value
     mean = ops.along(ops.reduce_mean, x, -3, -2, keepdims=True)
     adjusted = (x - mean) * ops.astype(scalar(factor), x.dtype) + mean
     return ops.clamp(adjusted, *limits) if limits else adjusted
+
+
+@imports("DrawBoundingBoxes", "DrawBoundingBoxesV2")
+def draw_boxes(_: Source, x: Value, boxes: Value, *given: Value) -> Value:
+    def covers(axis: int) -> tuple[Value, Value]:
+        """For [batch, box, row, column]: between a box's two sides, and on one of them."""
+        size = x.shape[axis + 1]
+        low, high = (
+            ops.append_axes(int32(ops.pick(boxes, 2, axis + far) * (size - 1)), 2) for far in (0, 2)
+        )
+        place = ops.append_axes(ops.iota(size), 1 - axis)
+        return (place >= low) & (place <= high), ops.equal(place, low) | ops.equal(place, high)
+
+    (in_rows, on_rows), (in_columns, on_columns) = covers(0), covers(1)
+    is_drawn = in_rows & in_columns & (on_rows | on_columns)
+    numbers = ops.select(is_drawn, ops.positions_along(is_drawn, 1), -1)
+    topmost = ops.along(ops.reduce_max, numbers, 1)
+    if given and given[0].size != 0:
+        palette = given[0]
+    else:
+        palette = ops.select(ops.equal(x.shape[3], 1), 1, constant(_BOX_COLOURS, ops.FLOAT32))
+    palette = ops.astype(ops.narrow(palette, 1, 0, x.shape[3]), x.dtype)
+    colours = ops.gather(palette, topmost % palette.shape[0], axis=0)
+    return ops.select(ops.unsqueeze(topmost >= 0, 3), colours, x)

@@ -1,10 +1,10 @@
-"""Rearrangements whose axes are only known at run time, as reshapes to computed sizes."""
+"""Rearrangements whose axes or strides are only known at run time."""
 
 from collections.abc import Sequence
 
 from tfport import ops
-from tfport.frontend.registry import as_shape, int32, scalar
-from tfport.ir import Value
+from tfport.frontend.registry import as_shape, as_size, int32, scalar
+from tfport.ir import Dim, Value
 
 
 def _axis(axis: Value, rank: int) -> Value:
@@ -51,3 +51,11 @@ def split(x: Value, axis: Value, count: int) -> list[Value]:
     whole = _around(x, along)
     each = whole.shape[1] // count
     return [_restored(ops.narrow(whole, 1, part * each, each), x, along) for part in range(count)]
+
+
+def strided(x: Value, axis: int, bounds: list[Dim], stride: Dim) -> Value:
+    size, given, step = x.shape[axis], ops.astype(bounds, ops.INT32), ops.astype(stride, ops.INT32)
+    lowest = -int32(step < 0)
+    ends = ops.clamp(given + ops.select(given < 0, size, 0), lowest, lowest + size)
+    start, stop = ops.unstack(ends, 0, 2)
+    return ops.gather(x, ops.iota(as_size(-((start - stop) // step))) * step + start, axis=axis)

@@ -3,8 +3,9 @@
 from typing import NamedTuple
 
 from tfport import ops
+from tfport.frontend.importers import late_axes
 from tfport.frontend.importers.arithmetic import along_chosen_axis
-from tfport.frontend.registry import Source, imports, int32, known_ints
+from tfport.frontend.registry import Source, imports, int32
 from tfport.ir import Dim, ShapeError, Value, dims
 
 
@@ -24,11 +25,11 @@ class Indexing(NamedTuple):
 
     begin: list[Dim]
     end: list[Dim]
-    strides: list[int]
+    strides: list[Dim]
     picks: dict[int, Dim]
     new_axes: list[int]
 
-    def add(self, begin: Dim = 0, end: Dim = ops.END, stride: int = 1) -> None:
+    def add(self, begin: Dim = 0, end: Dim = ops.END, stride: Dim = 1) -> None:
         self.begin.append(begin)
         self.end.append(end)
         self.strides.append(stride)
@@ -39,7 +40,7 @@ def _bounds(vector: Value) -> list[Dim]:
 
 
 def _indexing(node: Source, rank: int, begin: Value, end: Value, strides: Value) -> Indexing:
-    entries = list(zip(_bounds(begin), _bounds(end), known_ints(strides, "strides"), strict=True))
+    entries = list(zip(_bounds(begin), _bounds(end), strides.dims, strict=True))
     no_begin, no_end, ellipsis, new, shrink = (
         {index for index in range(len(entries)) if node.attr(f"{name}_mask", 0) >> index & 1}
         for name in ("begin", "end", "ellipsis", "new_axis", "shrink_axis")
@@ -60,7 +61,7 @@ def _indexing(node: Source, rank: int, begin: Value, end: Value, strides: Value)
         elif stride == 0:
             raise ShapeError("a stride is zero")
         else:
-            first, last = (0, ops.END) if stride > 0 else (ops.END, -ops.END)
+            first, last = ops.select(ops.less(0, stride), [0, ops.END], [ops.END, -ops.END]).dims
             result.add(
                 first if index in no_begin else start, last if index in no_end else stop, stride
             )
@@ -70,6 +71,10 @@ def _indexing(node: Source, rank: int, begin: Value, end: Value, strides: Value)
 
 
 def _indexed(x: Value, indexing: Indexing) -> Value:
+    for axis, stride in enumerate(indexing.strides):
+        if not isinstance(stride, int):
+            x = late_axes.strided(x, axis, [indexing.begin[axis], indexing.end[axis]], stride)
+            indexing.begin[axis], indexing.end[axis], indexing.strides[axis] = 0, ops.END, 1
     if (set(indexing.begin), set(indexing.end), set(indexing.strides)) != ({0}, {ops.END}, {1}):
         if x.rank:
             x = ops.slice(x, indexing.begin, indexing.end, strides=tuple(indexing.strides))

@@ -25,17 +25,25 @@ def _line(x: Value, axis: int, index: Value) -> Value:
     return ops.gather(x, ops.unsqueeze(index, 0), axis=axis)
 
 
+def _pivoting(table: Value, index: Value) -> tuple[Value, Value]:
+    """The row [batch, 1] that is largest in a column, and the order that swaps it into place."""
+    row = ops.iota(table.shape[1])
+    sizes = ops.select(row >= index, ops.absolute(ops.gather(table, index, axis=2)), -1)
+    best = ops.unsqueeze(ops.argmax(sizes, axis=1, to=ops.INT32), 1)
+    swapped = ops.select(ops.equal(row, best), index, row)
+    return best, ops.select(ops.equal(row, index), best, swapped)
+
+
 def _eliminated(matrix: Value, right: Value) -> tuple[Value, Value, Value]:
     """Gauss-Jordan with row pivoting: the solution, the determinant's sign and its logarithm."""
     batch, size = dims.broadcast([matrix.shape[:-2], right.shape[:-2]]), matrix.shape[-1]
     row = ops.unsqueeze(ops.iota(size), 1)
 
     def step(index: Value, table: Value, sign: Value, logarithm: Value) -> list[Value]:
-        weights = ops.select(row >= index, ops.absolute(_line(table, 2, index)), -1)
-        best = ops.argmax(weights, axis=1, to=ops.INT32)
-        lead = ops.gather_batched(table, best, 1, 1)
+        best, order = _pivoting(table, index)
+        table = ops.gather_batched(table, order, 1, 1)
+        lead = _line(table, 1, index)
         pivot, best = _line(lead, 2, index), ops.unsqueeze(best, 2)
-        table = ops.select(ops.equal(row, best), _line(table, 1, index), table)
         lead /= ops.select(ops.equal(pivot, 0), 1, pivot)
         table = ops.select(ops.equal(row, index), lead, table - _line(table, 2, index) * lead)
         sign *= ops.sign(ops.select(ops.equal(best, index), pivot, -pivot))
@@ -113,3 +121,48 @@ def cholesky(_: Source, matrix: Value) -> Value:
     start = _batched(matrix, matrix.shape[:-2])
     zeros = ops.full(start.shape, 0, start.dtype)
     return ops.reshape(ops.repeat(matrix.shape[-1], [start, zeros], step)[1], matrix.shape)
+
+
+@imports("Lu")
+def lu(node: Source, matrix: Value) -> list[Value]:
+    place = ops.iota(matrix.shape[-1])
+
+    def step(index: Value, table: Value, rows: Value) -> list[Value]:
+        _, order = _pivoting(table, index)
+        table, rows = (ops.gather_batched(x, order, 1, 1) for x in (table, rows))
+        lead, is_below = _line(table, 1, index), ops.unsqueeze(place, 1) > index
+        ratios = _line(table, 2, index) / _line(lead, 2, index)
+        reduced = ops.select(ops.equal(place, index), ratios, table - ratios * lead)
+        return [ops.select(is_below & (place >= index), reduced, table), rows]
+
+    start = _batched(matrix, matrix.shape[:-2])
+    table, rows = ops.repeat(
+        start.shape[2], [start, ops.broadcast_to(place, start.shape[:2])], step
+    )
+    rows = ops.astype(rows, node.dtype("output_idx_type", ops.INT32))
+    return [ops.reshape(table, matrix.shape), ops.reshape(rows, matrix.shape[:-1])]
+
+
+@imports("Qr")
+def qr(node: Source, matrix: Value) -> list[Value]:
+    """By Householder's reflections, with the signs that Eigen chooses."""
+    *batch, rows, columns = matrix.shape
+    row, steps = ops.unsqueeze(ops.iota(rows), 1), dims.minimum(rows, columns)
+
+    def step(index: Value, table: Value) -> list[Value]:
+        column = _line(table, 2, index)
+        head, tail = _line(column, 1, index), ops.select(row > index, column, 0)
+        spill = ops.along(ops.reduce_sum, tail * tail, 1, keepdims=True)
+        length = ops.sqrt(head * head + spill)
+        head += ops.select(head >= 0, length, -length)
+        normal = ops.select(ops.equal(row, index), head, tail)
+        weight = ops.select(spill > 0, 2 / (head * head + spill), 0)
+        return [table - normal * weight * (_transposed(normal) @ table)]
+
+    identity = _identity(_transposed(matrix))
+    start = ops.join([_batched(x, tuple(batch)) for x in (matrix, identity)], 2)
+    kept = rows if node.attr("full_matrices", False) else steps
+    table = ops.narrow(ops.repeat(steps, [start], step)[0], 1, 0, kept)
+    upper = ops.select(diagonal_numbers(kept, columns) >= 0, ops.narrow(table, 2, 0, columns), 0)
+    basis = _transposed(ops.narrow(table, 2, columns, rows))
+    return [ops.reshape(x, [*batch, *x.shape[1:]]) for x in (basis, upper)]

@@ -122,3 +122,16 @@ def reduce(node: Source, indices: Value, values: Value, shape: Value, axes: Valu
     if node.attr("keep_dims", False):
         return result
     return ops.squeeze(result, axes=tuple(sorted(reduced)))
+
+
+@imports("SparseSoftmax")
+def softmax(node: Source, indices: Value, values: Value, shape: Value) -> Value:
+    indices, values = reorder(node, indices, values, shape)
+    last = ops.pick(shape, 0, shape.shape[0] - 1)
+    rows, ids = ops.unique.many(_flat_positions(indices, shape) // last)
+
+    def by_row(kind: str, x: Value) -> Value:
+        return ops.gather(reduce_segments(kind, x, ids, rows.shape[0]), ids, axis=0)
+
+    weights = ops.exp(values - by_row("Max", values))
+    return weights / by_row("Sum", weights)
