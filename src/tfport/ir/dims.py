@@ -8,7 +8,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, TypeAlias
 
 LARGEST = 2**31 - 1
-_MOST_TERMS = 64
+_LONGEST_SUM = 2048  # a detector adds up a count for each class
+_MOST_FACTORS = 40
 _serials = itertools.count()
 
 
@@ -136,7 +137,10 @@ def next_serial() -> int:
 
 def is_unwieldy(dim: Dim) -> bool:
     """Whether arithmetic has grown a polynomial past any use as a dimension."""
-    return isinstance(dim, Expr) and sum(len(product) + 1 for product in dim.terms) > _MOST_TERMS
+    if not isinstance(dim, Expr):
+        return False
+    degrees = list(map(len, dim.terms))
+    return sum(degrees) > (_LONGEST_SUM if max(degrees) == 1 else _MOST_FACTORS)
 
 
 def bounds(dim: Dim) -> tuple[float, float]:

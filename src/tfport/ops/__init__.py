@@ -89,6 +89,7 @@ from tfport.ops.functions import (
     tan,
     tanh,
 )
+from tfport.ops.heads import class_nms, detections
 from tfport.ops.idioms import (
     along,
     append_axes,
@@ -142,7 +143,7 @@ from tfport.ops.layout import (
 )
 from tfport.ops.linear import dense, matmul
 from tfport.ops.normalization import layer_norm
-from tfport.ops.quantization import fake_quant
+from tfport.ops.quantization import fake_quant, requantize, trained_range
 from tfport.ops.recurrent import gru, lstm
 from tfport.ops.reductions import (
     REDUCTIONS,

@@ -12,6 +12,11 @@ FUSE = combine(SIMPLIFY, fusion.RULES, activations.RULES, layer_norm.RULES)
 
 def optimize(graph: Graph) -> Graph:
     graph = replay(graph, FUSE)
+    if any(node.op is ops.nms for node in graph.nodes):
+        from tfport.passes.detectors import with_fixed_head
+
+        if fixed := with_fixed_head(graph):
+            return replay(fixed, FUSE)
     # Users that the first round removed may have kept a value from being fused.
     if any(node.op is ops.shape or node.regions for node in graph.nodes):
         graph = replay(graph, FUSE)

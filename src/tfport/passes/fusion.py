@@ -43,7 +43,7 @@ def scale_or_bias(node: Node) -> Value | None:
     data, w, bias, *rest = layer.inputs
     c = ops.reshape(c, [-1])
     if node.op in (ops.mul, ops.div):
-        if not w.is_constant or not np.isfinite(node.op.run([1, c.array], {}, [c.dtype])).all():
+        if not w.is_constant or not np.isfinite(node.op.run([np.ones(1, c.dtype), c.array], {}, [c.dtype])).all():
             return None
         if layer.op is not ops.conv_transpose:
             w = node.op(w, c)

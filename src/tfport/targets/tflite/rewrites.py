@@ -1,18 +1,18 @@
 """Rules that bring operations into the forms that TFLite's kernels compute correctly."""
 
-import numpy as np
-
 from tfport import ops
-from tfport.ir import Node, Op, Type, Value, dims
-from tfport.ops import FLOAT32, INT32, INT64
+from tfport.ir import Node, Value, dims
+from tfport.ops import FLOAT32, INT64
 from tfport.ops.reductions import neutral_extreme
 from tfport.ops.windows import explicit, no_padding, reach
 from tfport.passes.legalize import wrapping_cast
 from tfport.passes.replay import RuleSet
 from tfport.passes.simplify import literal_shape
 from tfport.passes.transposes import moves_nothing
+from tfport.targets.tflite import suppression
 
 RULES = RuleSet()
+RULES.update(suppression.RULES)
 
 
 @RULES.on(ops.squeeze, ops.expand_dims)
@@ -114,47 +114,3 @@ def three_dimensional(node: Node) -> Value | None:
     columns = ops.reshape(planes, [*x.shape[:2], dims.product(planes.shape[1:3]), x.shape[4]])
     result = node.op(columns, window=(window[0], 1), strides=(strides[0], 1), padding=padding)
     return ops.reshape(result, node.output.shape)
-
-
-def _infer_padded_nms(boxes: Value, scores: Value, limit: Value, *_: Value) -> list[Type]:
-    return [(INT32, limit.dims), (INT32, ())]
-
-
-def _evaluate_padded_nms(*inputs: np.ndarray) -> tuple[np.ndarray, int]:
-    chosen = ops.nms.evaluate(*inputs)
-    return np.pad(np.array(chosen, int), (0, inputs[2].item() - len(chosen))), len(chosen)
-
-
-padded_nms = Op("padded_nms", _infer_padded_nms, _evaluate_padded_nms, multiple=True)
-"""NON_MAX_SUPPRESSION_V4: indices padded with zeros, and how many of them count."""
-
-_FAR_AWAY = np.float32(-(2.0**22))
-
-
-@RULES.on(ops.nms)
-def exact_nms(node: Node) -> Value:
-    """TFLite's kernel differs from TensorFlow's in three ways, and each is undone here.
-
-    It orders equal scores arbitrarily, so it gets ranks in place of scores. It suppresses an
-    overlap equal to the limit, so the limit is raised by one step. It relies on a chosen box
-    suppressing itself, so boxes without area, which overlap nothing, are moved far apart.
-    """
-    boxes, scores, limit, overlap, floor = node.inputs
-    count = boxes.shape[0] if isinstance(boxes.shape[0], int) else scores.shape[0]
-    if not dims.at_most(1, count):  # TOPK_V2 divides by the length
-        boxes, scores = ops.pad_axis(boxes, 0, 0, 1), ops.pad_axis(scores, 0, 0, 1, -np.inf)
-        count += 1
-    falling, order = ops.top_k.many(scores, count)
-    place = ops.astype(ops.iota(count), FLOAT32)
-    ranks = ops.select(falling > floor, ops.astype(count, FLOAT32) - place, 0)
-    low, high = ops.split.many(boxes, axis=1, sizes=(2, 2))
-    area = ops.absolute(ops.reduce_prod(high - low, axes=(1,), keepdims=True))
-    apart = ops.unsqueeze(place, 1) * [-2, 0, -2, 0] + (_FAR_AWAY + np.float32([0, 0, 1, 1]))
-    boxes = ops.gather(ops.select((area > 0) & (overlap < 1), boxes, apart), order, axis=0)
-    raised = ops.clamp(overlap * (1 + 2.0**-23), np.finfo(np.float32).tiny, 1)
-    if overlap.is_constant:
-        raised = ops.clamp(np.nextafter(overlap.array, np.float32(2)), np.finfo(np.float32).tiny, 1)
-    most = ops.clamp(limit, 0, count)
-    padded, chosen = padded_nms.many(boxes, ranks, most, raised, 0.0)
-    (length,) = ops.clamp(chosen, 0, dims.bounds(node.output.shape[0])[1]).dims
-    return ops.gather(order, ops.narrow(padded, 0, 0, length), axis=0)
