@@ -27,6 +27,7 @@ _SCALAR_ARITHMETIC = {*IDENTITIES, "Neg", "Mul", "Add", "AddV2", "AddN", "Sub", 
 _SCALAR_ARITHMETIC |= {"Sqrt", "Log", "Select", "DivNoNan", "Cast"}
 _SEVERAL_RESULTS = {"TopK": 2, "TopKV2": 2, "Unique": 2, "CombinedNonMaxSuppression": 4}
 _SEVERAL_RESULTS |= {"NonMaxSuppressionV4": 2, "NonMaxSuppressionV5": 3, "UniqueWithCounts": 3}
+_SEVERAL_RESULTS |= {"TFLite_Detection_PostProcess": 4}
 _MOST_LISTED = 24
 
 
@@ -164,6 +165,11 @@ def _results(node: Node) -> list[Tensor]:
     elif node.op.endswith(("PartitionedCall", "If", "Case", "IdentityN")):
         count = len(node.attrs.get("Tout") or node.attrs.get("T") or ())
     return [(node.name, index) for index in range(min(count, 1024))]
+
+
+def likely_outputs(model: Model, edges: Edges, inputs: Collection[Tensor]) -> list[Tensor]:
+    """Every result that may be a prediction, even where `find_outputs` would not choose."""
+    return [tensor for node in _Search(model, edges, inputs).ends() for tensor in _results(node)]
 
 
 def find_outputs(model: Model, edges: Edges, inputs: Collection[Tensor]) -> list[Tensor]:

@@ -173,3 +173,4 @@ from tfport.ops.slicing import (
     update_window,
     window,
 )
+from tfport.ops.tflite_head import kept_postprocess, postprocess

@@ -1,13 +1,16 @@
 """IR to better IR, for any target."""
 
 from tfport import ops
-from tfport.ir import Graph
+from tfport.ir import Graph, Rules
+from tfport.ops.tflite_head import opened
 from tfport.passes import activations, fusion, layer_norm, simplify, transposes
 from tfport.passes.replay import combine, replay
 from tfport.passes.unroll import trips_to_unroll
 
 SIMPLIFY = combine(simplify.RULES, transposes.RULES)
-FUSE = combine(SIMPLIFY, fusion.RULES, activations.RULES, layer_norm.RULES)
+# Opened early, so that every target sees one kind of detection head.
+_HEADS: Rules = {ops.postprocess: [lambda node: opened(*node.inputs, **node.attrs)]}
+FUSE = combine(SIMPLIFY, _HEADS, fusion.RULES, activations.RULES, layer_norm.RULES)
 
 
 def optimize(graph: Graph) -> Graph:

@@ -5,6 +5,7 @@ import numpy as np
 from tfport import ops
 from tfport.frontend.registry import Source, imports, int32, known, scalar
 from tfport.ir import Value
+from tfport.ops.tflite_head import Settings
 
 
 @imports("NonMaxSuppression", *(f"NonMaxSuppressionV{version}" for version in (2, 3, 4, 5)))
@@ -25,3 +26,14 @@ def non_max_suppression(
     if node.attr("pad_to_max_output_size", False):
         indices, kept = (ops.pad_axis(x, 0, 0, limit.dims[0] - x.shape[0]) for x in (indices, kept))
     return [indices, ops.astype(kept, dtype), count] if len(given) > 2 else [indices, count]
+
+
+@imports("TFLite_Detection_PostProcess")
+def tflite_postprocess(node: Source, *inputs: Value) -> tuple[Value, ...]:
+    defaults = Settings._field_defaults
+    options = {
+        name: kind(node.attr(name, defaults[name]) if name in defaults else node.attr(name))
+        for name, kind in Settings.__annotations__.items()
+    }
+    floats = (ops.astype(x, ops.FLOAT32) for x in inputs)
+    return ops.postprocess.many(*floats, settings=Settings(**options))
