@@ -89,6 +89,8 @@ def _from_use(model: Model, edges: Edges, entry: Input) -> Iterator[GivenShape]:
             source = entry.tensor if name == start.name else (name, 0)
             if user.inputs[0] == source and user.op in ("Conv2D", "DepthwiseConv2dNative"):
                 yield (None,) * 4
+            elif user.inputs[0] == source and user.op == "MatMul":
+                yield (None, None)
             elif user.inputs[0] == source and user.op == "Reshape":
                 yield from _reshaped(model, user)
             elif user.op in SWITCHES and user.inputs[1:] == (source,):

@@ -68,7 +68,9 @@ def _training_selectors(
     for node in nodes:
         if node.op in ("If", "StatelessIf") and node.inputs:
             for side, branch in ((True, "then_branch"), (False, "else_branch")):
-                if _function_trains(model, node.attrs.get(branch), set()):
+                name = node.attrs.get(branch)
+                moments = (_is_moment(structure, t) for t in _passed_through(model, node, name))
+                if _function_trains(model, name, set()) or any(moments):
                     training.add((node.inputs[0], side))
         elif node.op in MERGES and len(node.inputs) == 2:
             for fresh, saved in (node.inputs, node.inputs[::-1]):
@@ -82,6 +84,21 @@ def _training_selectors(
     return ((selector, side) for selector, side in training if (selector, not side) not in training)
 
 
+def _passed_through(model: Model, node: Node, branch: str | None) -> Iterator[Tensor]:
+    """The inputs of an If that a branch gives back as they are."""
+    if branch in model.functions:
+        function = model.functions[branch]
+        given = dict(zip(function.arguments, node.inputs[1:], strict=False))
+        for name, _ in function.outputs:
+            for _ in function.nodes:
+                if (inner := function.nodes.get(name)) and inner.op in IDENTITIES and inner.inputs:
+                    name = inner.inputs[0][0]
+                else:
+                    break
+            if name in given:
+                yield given[name]
+
+
 def _origin(structure: Structure, tensor: Tensor) -> str:
     node = structure.nodes.get(tensor[0])
     return structure.upstream(node, _PASSING).op if node else ""
@@ -92,7 +109,7 @@ def _is_moment(structure: Structure, tensor: Tensor) -> bool:
     node = structure.nodes.get(tensor[0])
     for _ in range(4):
         node = structure.upstream(node, _PASSING) if node else None
-        if node is None or node.op not in ("Mean", "Sum", "Mul", "Sub", "RealDiv"):
+        if node is None or node.op not in ("Mean", "Sum", "Mul", "Sub", "RealDiv", "Maximum"):
             break
         if node.op in ("Mean", "Sum"):
             return _origin(structure, node.inputs[0]) in ("SquaredDifference", "Square")

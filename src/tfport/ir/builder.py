@@ -128,7 +128,9 @@ class Builder:
         if op.kind == "elementwise":
             if op.name == "select" and len(given) == 3:
                 return (self.operand(given[0]), *self._operands(op, given[1:]))
-            like = next((x.dtype for x in given if isinstance(x, Value | np.generic)), None)
+            like = next(
+                (x.dtype for x in given if isinstance(x, Value | np.generic | np.ndarray)), None
+            )
         return tuple([self.operand(x, like) for x in given])
 
     def _create(

@@ -4,7 +4,25 @@ import numpy as np
 
 from tfport import ops
 from tfport.frontend.registry import Source, as_size, imports, int32, scalar
-from tfport.ir import Value, dims
+from tfport.ir import Dim, Value, dims
+
+
+def _one_image(
+    node: Source, boxes: Value, scores: Value, total: Dim, each: Dim, overlap: float, floor: float
+) -> list[Value]:
+    """With shared boxes and constant settings, this is a detector's head."""
+    boxes, scores = ops.reshape(boxes, [-1, 4]), ops.pick(scores, 0, 0)
+    counted = ops.full(scores.shape[:1], True, ops.BOOL)
+    floor = max(floor, float(np.finfo(np.float32).min))
+    anchors, classes, found = ops.detections.many(
+        boxes, scores, counted, limit=total, per_class=each, overlap=overlap, floor=floor
+    )
+    corners, is_real = ops.gather(boxes, anchors, axis=0), ops.iota(total) < found
+    if node.attr("clip_boxes", True):
+        corners = ops.clip(corners, low=0.0, high=1.0)
+    best = ops.gather(ops.flatten(scores), anchors * scores.shape[1] + classes, axis=0)
+    corners, best = ops.select(ops.unsqueeze(is_real, 1), corners, 0), ops.select(is_real, best, 0)
+    return [ops.unsqueeze(x, 0) for x in (corners, best, ops.astype(classes, ops.FLOAT32), found)]
 
 
 @imports("CombinedNonMaxSuppression")
@@ -15,6 +33,13 @@ def combined(node: Source, boxes: Value, scores: Value, *settings: Value) -> lis
     if node.attr("pad_per_class", False):
         total = dims.minimum(total, asked * classes)
     each, box_sets = dims.minimum(dims.minimum(asked, total), count), boxes.shape[2]
+    is_fixed = (
+        dims.is_static([*scores.shape, each, total]) and overlap.is_constant and floor.is_constant
+    )
+    if is_fixed and batch == box_sets == 1 and dims.at_most(1, each):
+        return _one_image(
+            node, boxes, scores, total, each, overlap.array.item(), floor.array.item()
+        )
     boxes = ops.reshape(ops.move_axis(boxes, 2, 1), [batch * box_sets, count, 4])
     scores = ops.reshape(ops.move_axis(scores, 2, 1), [batch * classes, count])
 

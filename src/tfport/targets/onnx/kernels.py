@@ -19,7 +19,8 @@ from tfport.passes.transposes import moves_nothing
 from tfport.targets.onnx import resizing
 from tfport.targets.onnx.container import DATA_TYPES
 from tfport.targets.onnx.graphs import Emitter, Input, Scope, Tensor, emit_branch, emit_loop
-from tfport.targets.onnx.rewrites import output_padding, truncated_mod
+from tfport.targets.onnx.rewrites import output_padding, truncated_mod, whole_conv_transpose
+from tfport.targets.onnx.suppression import listed_nms
 
 EMITTERS: dict[Op, Emitter] = {ops.branch: emit_branch, ops.loop: emit_loop}
 _ROWS: list[tuple[int, Op, Kernel]] = []
@@ -68,10 +69,6 @@ direct(ops.div, "Div", NUMBERS)
 direct(ops.floor_mod, "Mod", INTEGERS)
 direct(truncated_mod, "Mod", FLOATS, fmod=1)
 direct(ops.power, "Pow", FLOATS)
-direct(ops.maximum, "Max", FLOATS)
-direct(ops.maximum, "Max", NUMBERS, since=12)
-direct(ops.minimum, "Min", FLOATS)
-direct(ops.minimum, "Min", NUMBERS, since=12)
 direct(ops.neg, "Neg", NUMBERS)
 direct(ops.absolute, "Abs", NUMBERS)
 direct(ops.sign, "Sign", NUMBERS)
@@ -115,6 +112,15 @@ direct(ops.gather, "Gather", ANY)
 direct(ops.matmul, "MatMul", NUMBERS)
 
 
+@emits(ops.maximum, ops.minimum, dtypes=NUMBERS)
+def _extreme(out: Scope, node: Node) -> Tensor:
+    """Max and Min take integers from opset 12."""
+    (a, b), is_maximum = node.inputs, node.op is ops.maximum
+    if out.opset >= 12 or a.dtype.kind == "f":
+        return out.add("Max" if is_maximum else "Min", a, b)
+    return out.add("Where", out.add("Less", a, b), *((b, a) if is_maximum else (a, b)))
+
+
 @emits(ops.prelu, accepts=lambda node: node.inputs[0].shape == node.output.shape)
 def _prelu(out: Scope, node: Node) -> Tensor:
     return out.add("PRelu", *node.inputs)
@@ -148,6 +154,12 @@ def _gelu(out: Scope, node: Node) -> Tensor:
     else:
         curve = out.add("Erf", out.add("Div", x, number(2**0.5)))
     return out.add("Mul", out.add("Mul", x, number(0.5)), out.add("Add", curve, number(1)))
+
+
+@emits(ops.requantize)
+def _requantize(out: Scope, node: Node) -> Tensor:
+    """The scope adds the pair of operators for any result that has a grid."""
+    return out.tensor(node.inputs[0])
 
 
 @emits(ops.shape, dtypes=ANY)
@@ -409,13 +421,13 @@ def _geometry(node: Node) -> dict[str, Any]:
     return attrs | {"pads": [pair[side] for side in (0, 1) for pair in padding]}
 
 
-@emits(ops.conv, ops.conv_transpose)
+@emits(ops.conv, ops.conv_transpose, whole_conv_transpose)
 def _conv(out: Scope, node: Node) -> Tensor:
     x, w, bias, *_ = node.inputs
     attrs = _geometry(node) | {"dilations": node.attrs["dilations"], "group": node.attrs["groups"]}
     if dims.is_static(w.shape[:-2]):
         attrs["kernel_shape"] = w.shape[:-2]
-    if node.op is ops.conv_transpose:
+    if node.op is not ops.conv:
         attrs["output_padding"] = output_padding(node, node.attrs["padding"])
     weights = out.transposed(w, (w.rank - 1, w.rank - 2, *range(w.rank - 2)))
     name = "Conv" if node.op is ops.conv else "ConvTranspose"
@@ -484,6 +496,11 @@ def _nms(out: Scope, node: Node) -> Tensor:
         *(ops.flatten(x) if x.is_constant else out.add("Reshape", x, [1]) for x in thresholds),
     )
     return out.narrowed(out.add("Gather", rows, 2, axis=1), node.output)
+
+
+@emits(listed_nms)
+def _listed_nms(out: Scope, node: Node) -> Tensor:
+    return out.add("NonMaxSuppression", *node.inputs)
 
 
 @emits(ops.layer_norm)

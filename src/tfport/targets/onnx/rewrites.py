@@ -12,8 +12,10 @@ from tfport.ops.reductions import neutral_extreme
 from tfport.ops.windows import Pairs, explicit, no_padding, reach
 from tfport.passes.legalize import wrapping_cast
 from tfport.passes.replay import RuleSet
+from tfport.targets.onnx import suppression
 
 RULES = RuleSet()
+RULES.update(suppression.RULES)
 _MOST_FACTORS = 8
 
 
@@ -146,8 +148,12 @@ def backwards_as_flip(node: Node) -> Value | None:
     """Going backwards, Slice clamps a start before the first element onto it, unlike Python."""
     (x, begin, end), strides = node.inputs, node.attrs["strides"]
     bounds = zip(x.shape, begin.dims, end.dims, strides, strict=True)
+
+    def is_inside(start: Dim, size: Dim) -> bool:
+        return dims.at_most(0, start) or dims.at_most(-size, start)
+
     risky = [
-        step < 0 and not (dims.at_most(-size, start) and dims.at_most(stop, ops.END - 1))
+        step < 0 and not (is_inside(start, size) and dims.at_most(stop, ops.END - 1))
         for size, start, stop, step in bounds
     ]
     if not any(risky):
@@ -221,6 +227,24 @@ def output_padding(node: Node, pairs: Pairs) -> list[Dim]:
     return [new - (old - 1) * step - span + sum(pair) for old, new, step, span, pair in axes]
 
 
+def _most(x: Any, w: Any, attrs: dict[str, Any]) -> list[Any]:
+    axes = zip(x.shape[2:], attrs["strides"], reach(w.shape[:-2], attrs["dilations"]), strict=True)
+    return [old * step + span - 1 for old, step, span in axes]
+
+
+whole_conv_transpose = Op(
+    "whole_conv_transpose",
+    lambda x, w, _, **attrs: (
+        x.dtype,
+        (x.shape[0], w.shape[-2] * attrs["groups"], *_most(x, w, attrs)),
+    ),
+    lambda x, w, bias, **attrs: ops.conv_transpose.evaluate(
+        x, w, bias, np.array(_most(x, w, attrs)), **attrs
+    ),
+)
+"""The largest result that a transposed convolution without padding can have."""
+
+
 @RULES.on(ops.conv_transpose)
 def cropped_conv_transpose(node: Node) -> Value | None:
     """Where the borders depend on a dynamic size, computes the most there can be and cuts it."""
@@ -229,9 +253,9 @@ def cropped_conv_transpose(node: Node) -> Value | None:
     if _are_fixed(pairs) and dims.is_static(output_padding(node, pairs)):
         same = node.attrs["padding"] == "same"
         return node.again(*node.inputs, padding=pairs) if same else None
-    axes = zip(x.shape[2:], node.attrs["strides"], spans_of(node), strict=True)
-    most = [old * step + span - 1 for old, step, span in axes]
-    whole = node.again(x, w, bias, most, padding=no_padding(len(most)))
+    if x.dtype != ops.FLOAT32:
+        return None  # it comes back once it is widened
+    whole = whole_conv_transpose(x, w, bias, **node.attrs | {"padding": no_padding(len(pairs))})
     return ops.window(whole, [0, 0, *(before for before, _ in pairs)], node.output.shape)
 
 

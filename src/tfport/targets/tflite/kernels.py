@@ -94,7 +94,6 @@ direct(ops.prelu, "PRELU", FLOAT, 4)
 direct(ops.gelu, "GELU")
 direct(ops.hard_swish, "HARD_SWISH")
 direct(ops.cast, "CAST", ANY)
-direct(ops.reshape, "RESHAPE", ANY)
 direct(ops.concat, "CONCATENATION", MOVABLE)
 direct(ops.tile, "TILE", MOVABLE)
 direct(ops.gather, "GATHER", MOVABLE)
@@ -123,6 +122,20 @@ def _clip(out: Subgraph, node: Node) -> None:
 def _select(out: Subgraph, node: Node) -> None:
     alike = len({x.shape for x in node.inputs}) == 1
     out.add("SELECT" if alike else "SELECT_V2", node.inputs, node.outputs)
+
+
+@emits(ops.requantize)
+def _requantize(out: Subgraph, node: Node) -> None:
+    out.add("QUANTIZE" if node.output.grid else "DEQUANTIZE", node.inputs, node.outputs)
+
+
+@emits(ops.reshape, dtypes=ANY)
+def _reshape(out: Subgraph, node: Node) -> None:
+    """An empty shape has no buffer, so a runtime would take a scalar result for a dynamic one."""
+    if node.output.rank:
+        out.add("RESHAPE", node.inputs, node.outputs)
+    else:
+        out.add("SQUEEZE", node.inputs[:1], node.outputs)
 
 
 @emits(ops.shape, dtypes=ANY)

@@ -35,6 +35,7 @@ class Builtin(NamedTuple):
 
 
 _ACT = "activation:Int8"
+_SUM = f"{_ACT} pot_scale_int16:Bool=1"
 _STRIDES = "padding:Int8 stride_w:Int32 stride_h:Int32"
 _DILATIONS = "dilation_w:Int32=1 dilation_h:Int32=1"
 _POOL = (5, f"{_STRIDES} filter_w:Int32 filter_h:Int32 {_ACT}")
@@ -42,7 +43,7 @@ _REDUCER = (27, "keep_dims:Bool")
 
 BUILTINS = {
     "ABS": Builtin(101, "1.13 2.4 2.5 2.6 2.12"),
-    "ADD": Builtin(0, "1.5 1.14 2.4 2.6", 11, _ACT),
+    "ADD": Builtin(0, "1.5 1.14 2.4 2.6", 11, _SUM),
     "ARG_MAX": Builtin(56, "1.9 1.14", 40, "output_type:Int8"),
     "ARG_MIN": Builtin(79, "1.9 1.14", 57, "output_type:Int8"),
     "ATAN2": Builtin(156, "2.10"),
@@ -66,6 +67,7 @@ BUILTINS = {
         4, "1.5 1.12 1.14 2.2 2.3 2.3", 2, f"{_STRIDES} multiplier:Int32 {_ACT} {_DILATIONS}"
     ),
     "DEPTH_TO_SPACE": Builtin(5, "2.1 2.5", 94, "block:Int32"),
+    "DEQUANTIZE": Builtin(6, "1.13.1 1.14 1.15 2.2 2.7"),
     "DIV": Builtin(42, "1.6", 29, _ACT),
     "DYNAMIC_UPDATE_SLICE": Builtin(151, "2.9"),
     "ELU": Builtin(111, "1.14"),
@@ -77,14 +79,17 @@ BUILTINS = {
     "FLOOR_DIV": Builtin(90, "1.14 1.14"),
     "FLOOR_MOD": Builtin(95, "1.13"),
     "FULLY_CONNECTED": Builtin(
-        9, "1.5 1.10 1.14 1.14 2.0", 8, f"{_ACT} weights_format:Int8 keep_num_dims:Bool"
+        9,
+        "1.5 1.10 1.14 1.14 2.0 2.1 2.3 2.3 2.3",
+        8,
+        f"{_ACT} weights_format:Int8 keep_num_dims:Bool asymmetric_inputs:Bool",
     ),
-    "GATHER": Builtin(36, "1.6 1.14 1.15", 23, "axis:Int32"),
+    "GATHER": Builtin(36, "1.6 1.14 1.15 2.4", 23, "axis:Int32"),
     "GATHER_ND": Builtin(107, "1.14"),
-    "GELU": Builtin(150, "2.9", 116, "approximate:Bool"),
+    "GELU": Builtin(150, "2.9 2.9", 116, "approximate:Bool"),
     "HARD_SWISH": Builtin(117, "1.15"),
     "IF": Builtin(118, "1.15", 92, "then:Int32 otherwise:Int32"),
-    "LEAKY_RELU": Builtin(98, "1.13.1", 75, "alpha:Float32"),
+    "LEAKY_RELU": Builtin(98, "1.13.1 2.3", 75, "alpha:Float32"),
     "LESS": Builtin(58, "1.14 1.14"),
     "LESS_EQUAL": Builtin(63, "1.14 1.14"),
     "LOCAL_RESPONSE_NORMALIZATION": Builtin(
@@ -96,11 +101,11 @@ BUILTINS = {
     "LOGICAL_OR": Builtin(84, "1.11"),
     "LOGISTIC": Builtin(14, "1.14 1.14 2.3"),
     "LOG_SOFTMAX": Builtin(50, "1.14 1.14"),
-    "MAXIMUM": Builtin(55, "1.14 1.14"),
+    "MAXIMUM": Builtin(55, "1.14 1.14 2.3 2.3"),
     "MAX_POOL_2D": Builtin(17, "1.5 1.14 2.3", *_POOL),
     "MEAN": Builtin(40, "1.6 1.14 2.4", *_REDUCER),
-    "MINIMUM": Builtin(57, "1.14 1.14"),
-    "MIRROR_PAD": Builtin(100, "1.13.1 2.3", 77, "symmetric:Int8"),
+    "MINIMUM": Builtin(57, "1.14 1.14 2.3 2.3"),
+    "MIRROR_PAD": Builtin(100, "1.13.1 2.3 2.12", 77, "symmetric:Int8"),
     "MUL": Builtin(18, "1.5 1.14 1.15 2.3 2.6", 21, _ACT),
     "NEG": Builtin(59, "1.9"),
     "NON_MAX_SUPPRESSION_V4": Builtin(120, "2.1"),
@@ -109,21 +114,22 @@ BUILTINS = {
     "PADV2": Builtin(60, "1.9 1.14 2.4 2.6"),
     "POW": Builtin(78, "1.10"),
     "PRELU": Builtin(54, "1.8"),
+    "QUANTIZE": Builtin(114, "1.14 1.15"),
     "RANGE": Builtin(96, "1.13"),
     "REDUCE_ALL": Builtin(140, "2.6", *_REDUCER),
     "REDUCE_ANY": Builtin(91, "1.11", *_REDUCER),
-    "REDUCE_MAX": Builtin(82, "1.11 1.14", *_REDUCER),
-    "REDUCE_MIN": Builtin(89, "1.11 1.14", *_REDUCER),
+    "REDUCE_MAX": Builtin(82, "1.11 1.14 2.5", *_REDUCER),
+    "REDUCE_MIN": Builtin(89, "1.11 1.14 2.5", *_REDUCER),
     "REDUCE_PROD": Builtin(81, "1.11", *_REDUCER),
-    "RELU": Builtin(19, "1.5 2.1"),
-    "RELU6": Builtin(21, "1.5 1.14"),
+    "RELU": Builtin(19, "1.5 2.1 2.5"),
+    "RELU6": Builtin(21, "1.5 1.14 2.5"),
     "RELU_N1_TO_1": Builtin(20, "1.5"),
     "RESHAPE": Builtin(22, "1.5"),
     "RESIZE_BILINEAR": Builtin(
-        23, "1.7 1.14 2.2", 15, "_:Int32 _:Int32 align_corners:Bool half_pixel:Bool"
+        23, "1.7 1.14 2.2 2.5", 15, "_:Int32 _:Int32 align_corners:Bool half_pixel:Bool"
     ),
     "RESIZE_NEAREST_NEIGHBOR": Builtin(
-        97, "1.13.1 1.14 2.3", 74, "align_corners:Bool half_pixel:Bool"
+        97, "1.13.1 1.14 2.3 2.4", 74, "align_corners:Bool half_pixel:Bool"
     ),
     "ROUND": Builtin(116, "1.14"),
     "RSQRT": Builtin(76, "1.10"),
@@ -136,18 +142,19 @@ BUILTINS = {
     "SOFTMAX": Builtin(25, "1.5 1.14 2.3", 9, "beta:Float32"),
     "SPACE_TO_BATCH_ND": Builtin(38, "1.6 1.14"),
     "SPACE_TO_DEPTH": Builtin(26, "1.5 1.14", 19, "block:Int32"),
-    "SPLIT": Builtin(49, "1.5 1.14 1.14", 35, "count:Int32"),
+    "SPLIT": Builtin(49, "1.5 1.14 1.14 2.3", 35, "count:Int32"),
     "SPLIT_V": Builtin(102, "1.13.1 2.3", 79, "count:Int32"),
     "SQRT": Builtin(75, "1.10"),
     "SQUARE": Builtin(92, "1.12"),
     "SQUARED_DIFFERENCE": Builtin(99, "1.13.1 2.5"),
+    "SQUEEZE": Builtin(43, "1.6"),
     "STRIDED_SLICE": Builtin(45, "1.6 1.14 2.1 2.2", 32, "begin_mask:Int32 end_mask:Int32"),
-    "SUB": Builtin(41, "1.6 1.14 2.3 2.4", 28, _ACT),
+    "SUB": Builtin(41, "1.6 1.14 2.3 2.4 2.4", 28, _SUM),
     "SUM": Builtin(74, "1.10 1.15", *_REDUCER),
     "TANH": Builtin(28, "1.14 1.14 2.3"),
     "TILE": Builtin(69, "1.10.1 2.2 2.8"),
     "TOPK_V2": Builtin(48, "1.7 1.14"),
-    "TRANSPOSE": Builtin(39, "1.6 1.14 1.15 2.3"),
+    "TRANSPOSE": Builtin(39, "1.6 1.14 1.15 2.3 2.4"),
     "TRANSPOSE_CONV": Builtin(67, "1.9 2.2 2.3", 49, _STRIDES),
     "UNIQUE": Builtin(103, "1.14", 80, "index_type:Int8=2"),
     "WHERE": Builtin(109, "1.14"),

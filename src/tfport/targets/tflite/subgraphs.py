@@ -9,8 +9,9 @@ import numpy as np
 
 from tfport import ops
 from tfport.ir import Builder, Graph, Interface, Node, Op, Operand, Shape, Value, current, dims
+from tfport.ops.quantization import stored, transposed_constant
 from tfport.passes.simplify import literal_shape
-from tfport.targets.tflite import schema
+from tfport.targets.tflite import integer, schema
 
 
 class Operator(NamedTuple):
@@ -36,6 +37,7 @@ class Subgraph:
         self._origin = ""
         self._fusable: dict[Value, Node] = {}
         self._fused: set[Node] = set()
+        self._made: dict[tuple[Any, ...], Value] = {}
 
     def tensor(self, value: Value) -> int:
         if value not in self.tensors:
@@ -50,8 +52,26 @@ class Subgraph:
     ) -> None:
         values = [current().operand(x) for x in inputs]
         version = schema.lowest_version(name, values, outputs, options)
+        if any(x and x.grid for x in (*values, *outputs)):
+            takes_levels = (
+                name == "DEQUANTIZE" or outputs[0].grid or integer.is_hybrid(name, values)
+            )
+            values = [self._weights(x, bool(takes_levels)) for x in values]
+            if any(x and x.grid for x in (*values, *outputs)):
+                version = max(version, integer.version(name, values, outputs))
+                options |= integer.extra_options(name, values)
         indices = (tuple(map(self.tensor, side)) for side in (values, outputs))
         self.operators.append(Operator(name, version, *indices, options))
+
+    def _weights(self, x: Value, takes_levels: bool) -> Value:
+        """A constant on a grid as its levels, or else as the floats that they stand for."""
+        if not x or not x.grid or not x.is_constant or x.dtype == x.grid.dtype:
+            return x
+        if (x, takes_levels) not in self._made:
+            self._made[x, takes_levels] = (
+                stored(x) if takes_levels else self.computed("DEQUANTIZE", [x], x.dtype, x.shape)
+            )
+        return self._made[x, takes_levels]
 
     def add_activated(
         self, name: str, inputs: Sequence[Operand], node: Node, **options: Any
@@ -64,9 +84,8 @@ class Subgraph:
         y = (clip or node).output
         if name.endswith("CONV_2D") and _may_be_empty(y) and (target := literal_shape(y.shape)):
             # XNNPACK leaves the other sizes unset when it convolves an empty batch.
-            self.add(
-                "RESHAPE", [self.computed(name, inputs, y.dtype, y.shape, **options), target], [y]
-            )
+            self.add(name, inputs, [unsized := _like(y)], **options)
+            self.add("RESHAPE", [unsized, target], [y])
         else:
             self.add(name, inputs, [y], **options)
 
@@ -84,12 +103,13 @@ class Subgraph:
 
     def transposed(self, x: Value, perm: tuple[int, ...]) -> Value:
         if x.is_constant:
-            return ops.transpose(x, perm=perm)
+            return self._made.setdefault((x, perm), transposed_constant(x, perm))
         return self.computed("TRANSPOSE", [x, perm], x.dtype, tuple(x.shape[a] for a in perm))
 
     def copied(self, x: Value) -> Value:
-        if x.is_static:
-            return self.computed("RESHAPE", [x, x.shape], x.dtype, x.shape)
+        if x.is_static or x.grid:
+            self.add("RESHAPE", [x, x.shape if x.is_static else self.shape_of(x)], [y := _like(x)])
+            return y
         return self.computed("CAST", [x], x.dtype, x.shape)
 
     def take(self, inputs: Sequence[Value]) -> Subgraph:
@@ -122,6 +142,12 @@ class Subgraph:
 
 
 Emitters = Mapping[Op, Callable[[Subgraph, Node], None]]
+
+
+def _like(x: Value) -> Value:
+    y = Value(x.dtype, x.shape)
+    y.grid = x.grid
+    return y
 
 
 def _may_be_empty(x: Value) -> bool:
