@@ -201,6 +201,16 @@ def test_same_padding(check, samples, size, stride, dilation):
     check(function, *samples)
 
 
+def test_a_transposed_convolution_of_a_broadcast(check):
+    def function(a, b):
+        y = a + b
+        size = [y.shape[1] * 2 - 1, y.shape[2] * 2]
+        steps = {"strides": (2, 2), "dilations": (1, 1), "padding": "same", "groups": 1}
+        return ops.flip(ops.conv_transpose(y, floats(4, 4, 3, 4), floats(3), size, **steps), [1])
+
+    check(function, *(image * 2 for image in IMAGES))
+
+
 @pytest.mark.parametrize("op", [ops.max_pool, ops.average_pool])
 @pytest.mark.parametrize("padding", ["same", ((0, 0), (0, 0))])
 def test_a_border_of_zeros_counts_in_a_pool(check, op, padding):

@@ -31,6 +31,7 @@ def _sample_points(low: Value, high: Value, size: Dim, count: Dim) -> Value:
 @imports("CropAndResize")
 def crop_and_resize(node: Source, x: Value, boxes: Value, owners: Value, size: Value) -> Value:
     _, height, width, _ = x.shape
+    boxes = ops.reshape(boxes, [-1, 4])  # TensorFlow takes no boxes as [0, 0] too
     top, left, bottom, right = ops.split.many(boxes, axis=1, sizes=(1, 1, 1, 1))
     ys = ops.unsqueeze(_sample_points(top, bottom, height, size.dims[0]), 2)
     xs = ops.unsqueeze(_sample_points(left, right, width, size.dims[1]), 1)
