@@ -43,10 +43,6 @@ def shift(op: Op) -> Callable[[Value, Value], Value]:
     return lambda x, count: op(x, ops.clamp(count, 0, 8 * x.dtype.itemsize - 1))
 
 
-def selu(x: Value) -> Value:
-    return ops.select(x > 0, x * 1.0507009873554805, ops.expm1(x) * 1.7580993408473768)
-
-
 imports_directly(
     Abs=ops.absolute,
     Acos=ops.acos,
@@ -106,7 +102,7 @@ imports_directly(
     Round=on_floats(ops.round_even),
     Rsqrt=ops.rsqrt,
     SelectV2=ops.select,
-    Selu=selu,
+    Selu=ops.selu,
     Sigmoid=ops.sigmoid,
     Sign=ops.sign,
     Sin=ops.sin,
@@ -156,6 +152,8 @@ def leaky_relu(node: Source, x: Value) -> Value:
 @imports("Select")
 def select(_: Source, condition: Value, a: Value, b: Value) -> Value:
     """A vector picks whole rows."""
+    if condition.rank == 1 and not condition.is_static and condition.shape != a.shape[:1]:
+        condition = ops.broadcast_to(condition, a.shape[:1])  # so that the result has a's shape
     if condition.rank:
         condition = ops.append_axes(condition, a.rank - condition.rank)
     return ops.select(condition, a, b)
