@@ -22,7 +22,8 @@ def apply(session: Session, node: Node, inputs: list[Item]) -> Sequence[Item] | 
     if importer is None and node.op in session.model.functions:
         importer = registry.find("PartitionedCall")
     if importer is None:
-        return Blocked(node, "is not supported", [i for i in others if isinstance(i, Blocked)])
+        causes = [item for item in others if isinstance(item, Blocked)]
+        return Blocked(node, registry.REFUSALS.get(node.op, "is not supported"), causes)
     try:
         if others and importer.takes != "anything":
             if blocked := first_blocked(others):

@@ -61,6 +61,7 @@ class Importer(NamedTuple):
 
 
 _IMPORTERS: dict[str, Importer] = {}
+REFUSALS: dict[str, str] = {}
 
 
 def imports(*names: str, takes: str = "values") -> Callable[[_Function], _Function]:
@@ -79,11 +80,16 @@ def imports_directly(**table: Op | Callable[..., Value]) -> None:
         imports(name)(lambda _, *inputs, function=function: function(*inputs))
 
 
+def refuses(reason: str, *names: str) -> None:
+    """Registers ops that have a better explanation than being unsupported."""
+    REFUSALS.update(dict.fromkeys(names, reason))
+
+
 def find(op: str) -> Importer | None:
     if op not in _IMPORTERS:
         for module in (*_MODULES, *_RARER_MODULES):
             importlib.import_module(f"tfport.frontend.importers.{module}")
-            if op in _IMPORTERS:
+            if op in _IMPORTERS or op in REFUSALS:
                 break
     return _IMPORTERS.get(op)
 

@@ -43,7 +43,10 @@ def scale_or_bias(node: Node) -> Value | None:
     data, w, bias, *rest = layer.inputs
     c = ops.reshape(c, [-1])
     if node.op in (ops.mul, ops.div):
-        if not w.is_constant or not np.isfinite(node.op.run([np.ones(1, c.dtype), c.array], {}, [c.dtype])).all():
+        if (
+            not w.is_constant
+            or not np.isfinite(node.op.run([np.ones(1, c.dtype), c.array], {}, [c.dtype])).all()
+        ):
             return None
         if layer.op is not ops.conv_transpose:
             w = node.op(w, c)
@@ -66,6 +69,16 @@ def bound_as_clip(node: Node) -> Value | None:
                 low, high = (number, np.inf) if node.op is ops.maximum else (-np.inf, number)
                 return ops.clip(x, low=float(low), high=float(high))
     return None
+
+
+@RULES.on(ops.select)
+def selects_the_extreme(node: Node) -> Value | None:
+    """As a minimum or maximum, a size keeps its bounds."""
+    condition, a, b = node.inputs
+    test = made_by(condition, ops.less, ops.less_equal)
+    if not test or a.dtype.kind != "i" or test.inputs not in [(a, b), (b, a)]:
+        return None
+    return ops.minimum(a, b) if test.inputs[0] is a else ops.maximum(a, b)
 
 
 @RULES.on(ops.conv)

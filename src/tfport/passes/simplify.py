@@ -113,16 +113,6 @@ def selects_one_side(node: Node) -> Value | None:
     return side if side and side.shape == node.output.shape else None
 
 
-@RULES.on(ops.select)
-def selects_the_extreme(node: Node) -> Value | None:
-    """As a minimum or maximum, a size keeps its bounds."""
-    condition, a, b = node.inputs
-    test = made_by(condition, ops.less, ops.less_equal)
-    if not test or a.dtype.kind != "i" or test.inputs not in [(a, b), (b, a)]:
-        return None
-    return ops.minimum(a, b) if test.inputs[0] is a else ops.maximum(a, b)
-
-
 @RULES.on(ops.logical_not, ops.neg)
 def undoes_itself(node: Node) -> Value | None:
     inner = made_by(node.inputs[0], node.op)

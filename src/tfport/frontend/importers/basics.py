@@ -4,7 +4,7 @@ import numpy as np
 
 from tfport import ops
 from tfport.frontend.items import Blocked, Complex, Item, Noise, Resource, Unsupported
-from tfport.frontend.registry import Source, imports, int32
+from tfport.frontend.registry import Source, imports, int32, refuses
 from tfport.ir import Value, constant
 
 
@@ -37,14 +37,14 @@ def identity_n(_: Source, *items: Item) -> list[Item]:
     return list(items)
 
 
-@imports("Enter", "RefEnter", "NextIteration", "RefNextIteration", "LoopCond", takes="anything")
-def inside_a_loop(*_: object) -> None:
-    raise Unsupported("is inside a loop, where a model cannot be cut")
-
-
-@imports("Placeholder", "PlaceholderV2")
-def placeholder(node: Source) -> None:
-    raise Unsupported("has no value; name it with --input, or fix it with --pin NAME=VALUE")
+refuses(
+    "is inside a loop, where a model cannot be cut",
+    *("Enter", "RefEnter", "NextIteration", "RefNextIteration", "LoopCond"),
+)
+refuses(
+    "has no value; name it with --input, or fix it with --pin NAME=VALUE",
+    *("Placeholder", "PlaceholderV2"),
+)
 
 
 def saved_value(node: Source, variable: Resource) -> Item:
@@ -113,12 +113,8 @@ def random_uniform(node: Source, shape: Item, *_: Item) -> Item:
     return Noise(blocked, int32(shape), 0, 1) if isinstance(shape, Value) else blocked
 
 
-@imports(
+refuses(
+    "draws random numbers; make its result an --input, or end the model before it",
     *("RandomStandardNormal", "TruncatedNormal", "RandomUniformInt", "Multinomial"),
     *("RandomShuffle", "RandomGamma", "RandomPoissonV2", "ParameterizedTruncatedNormal"),
-    takes="anything",
 )
-def random(*_: object) -> None:
-    raise Unsupported(
-        "draws random numbers; make its result an --input, or end the model before it"
-    )

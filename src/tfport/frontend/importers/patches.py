@@ -9,6 +9,7 @@ from tfport.frontend.importers import layers
 from tfport.frontend.importers.layers import padding_of, spatial_attr
 from tfport.frontend.registry import Source, imports, int32
 from tfport.ir import Value, dims
+from tfport.ops.windows import explicit, output_sizes, reach
 
 
 def _taps(node: Source, x: Value, kernel: tuple[int, ...], fill: object) -> list[Value]:
@@ -18,7 +19,17 @@ def _taps(node: Source, x: Value, kernel: tuple[int, ...], fill: object) -> list
 
 @imports("ExtractImagePatches", "ExtractVolumePatches")
 def extract_patches(node: Source, x: Value) -> Value:
-    return ops.join(_taps(node, x, spatial_attr(node, "ksizes", x.rank), 0), -1)
+    """Each spatial axis is gathered into two: the position, and the place within the patch."""
+    kernel, strides, rates = (spatial_attr(node, n, x.rank) for n in ("ksizes", "strides", "rates"))
+    sizes, spans, padding = x.shape[1:-1], reach(kernel, rates), padding_of(node, x.rank)
+    counts = output_sizes(sizes, spans, strides, padding)
+    border = [(0, 0), *explicit(padding, sizes, spans, strides), (0, 0)]
+    y = ops.pad(x, border, x.dtype.type(0))
+    for axis in reversed(range(len(kernel))):
+        starts = ops.unsqueeze(ops.iota(counts[axis]) * strides[axis], 1)
+        y = ops.gather(y, starts + ops.iota(kernel[axis]) * rates[axis], axis=axis + 1)
+    y = ops.transpose(y, perm=(0, *range(1, y.rank - 1, 2), *range(2, y.rank - 1, 2), y.rank - 1))
+    return ops.merge_axes(y, x.rank - 1, x.rank - 1)
 
 
 @imports("Dilation2D")

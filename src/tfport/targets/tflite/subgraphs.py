@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,8 +10,10 @@ import numpy as np
 from tfport import ops
 from tfport.ir import Builder, Graph, Interface, Node, Op, Operand, Shape, Value, current, dims
 from tfport.ops.quantization import stored, transposed_constant
-from tfport.passes.simplify import literal_shape
+from tfport.passes.simplify import RESHAPES, literal_shape
 from tfport.targets.tflite import integer, schema
+
+_IN_PLACE = (ops.add, ops.sub, ops.mul, ops.div, ops.softmax, ops.update_window)
 
 
 class Operator(NamedTuple):
@@ -20,6 +22,14 @@ class Operator(NamedTuple):
     inputs: tuple[int, ...]
     outputs: tuple[int, ...]
     options: dict[str, Any]
+
+
+class Use(NamedTuple):
+    """An operator with its tensors."""
+
+    operator: Operator
+    inputs: list[Value]
+    outputs: list[Value]
 
 
 class Subgraph:
@@ -107,7 +117,8 @@ class Subgraph:
         return self.computed("TRANSPOSE", [x, perm], x.dtype, tuple(x.shape[a] for a in perm))
 
     def copied(self, x: Value) -> Value:
-        if x.is_static or x.grid:
+        """In a region, runtime 2.14 would share a RESHAPE's memory and free it twice."""
+        if (x.is_static and x.rank and not self.index) or x.grid:
             self.add("RESHAPE", [x, x.shape if x.is_static else self.shape_of(x)], [y := _like(x)])
             return y
         return self.computed("CAST", [x], x.dtype, x.shape)
@@ -135,7 +146,16 @@ class Subgraph:
             self.outputs.append(self.copied(x) if needs_copy else x)
             taken.add(x)
         self.outputs += passed_on
+        for view in _overwritten_views(graph, uses):
+            self.shape_of(view)
         return self.index
+
+    def uses(self) -> list[Use]:
+        values = {index: x for x, index in self.tensors.items()}
+        return [
+            Use(op, *([values[i] for i in side if i >= 0] for side in (op.inputs, op.outputs)))
+            for op in self.operators
+        ]
 
     def child(self, role: str) -> Subgraph:
         return Subgraph(f"{self._origin}/{role}", self.siblings, self.emitters)
@@ -153,6 +173,23 @@ def _like(x: Value) -> Value:
 def _may_be_empty(x: Value) -> bool:
     """Whether the data, rather than the caller, decides that the batch is empty."""
     return not dims.at_most(1, x.shape[0]) and not all(s.name for s in dims.roots(x.shape[0]))
+
+
+def _overwritten_views(graph: Graph, uses: Mapping[Value, int]) -> Iterator[Value]:
+    """Reshapes of a tensor that others still need, which an operator could work on in place.
+
+    Runtime 2.14 lets both share memory and overwrites it, unless the reshape has a second user.
+    """
+    for node in graph.nodes:
+        for view in node.inputs if node.op in _IN_PLACE else ():
+            if view.op in RESHAPES and uses[view] == 1 and view.size != 1:
+                behind, is_shared = view, False
+                while behind.node and behind.node.op in RESHAPES:
+                    behind = behind.node.inputs[0]
+                    is_shared |= uses.get(behind, 0) > 1
+                may_fit = view.size == node.output.size or not node.output.is_static
+                if is_shared and behind.node and may_fit:
+                    yield view
 
 
 def _is_sized_late(x: Value) -> bool:
