@@ -13,7 +13,10 @@ from tfport.errors import (
 
 if TYPE_CHECKING:
     from tfport.api import convert
+    from tfport.comparison import verify_file
+    from tfport.inspection import inspect
     from tfport.receipt import Receipt
+    from tfport.running.run import run
 
 __version__ = "0.1.0"
 __all__ = [
@@ -24,10 +27,19 @@ __all__ = [
     "UsageError",
     "VerificationError",
     "convert",
+    "inspect",
+    "run",
+    "verify_file",
 ]
 
 # Loaded on first use, so that `tfport --help` does not wait for NumPy.
-_HOMES = {"convert": "api", "Receipt": "receipt"}
+_HOMES = {
+    "convert": "api",
+    "inspect": "inspection",
+    "run": "running.run",
+    "verify_file": "comparison",
+    "Receipt": "receipt",
+}
 
 
 def __getattr__(name: str) -> Any:

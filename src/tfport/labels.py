@@ -17,10 +17,14 @@ _LARGEST_ID = 1_000_000
 def read_labels(path: PathLike) -> dict[int, str]:
     """By a label map's ids, or by line number from 0. An empty line is a class without a name."""
     try:
-        data = Path(path).expanduser().read_bytes()
-        text = data.decode(json.detect_encoding(data))
+        return parse_labels(Path(path).expanduser().read_bytes(), path)
     except OSError as error:
         raise FormatError(f"cannot read {path}: {error.strerror}; check the path") from None
+
+
+def parse_labels(data: bytes, path: PathLike) -> dict[int, str]:
+    try:
+        text = data.decode(json.detect_encoding(data))
     except UnicodeDecodeError:
         raise FormatError(f"{path} is not Unicode text; save the labels as UTF-8") from None
     if _LABEL_MAP.search(text):

@@ -7,7 +7,11 @@ import click
 
 from tfport import __version__
 from tfport.cli.convert import convert
+from tfport.cli.inspect import inspect
+from tfport.cli.old_tools import OLD_TOOLS
+from tfport.cli.run import run
 from tfport.cli.values import with_plain_dashes
+from tfport.cli.verify import verify
 from tfport.errors import ConversionError, UsageError
 from tfport.receipt import printable
 
@@ -23,7 +27,8 @@ def command() -> None:
     """
 
 
-command.add_command(convert)
+for subcommand in (convert, inspect, run, verify, *OLD_TOOLS):
+    command.add_command(subcommand)
 
 
 def main() -> None:

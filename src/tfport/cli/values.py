@@ -53,6 +53,14 @@ def parse_shape(text: str, name: str) -> list[int | None]:
     return [int(size) if size.isdecimal() else None for size in sizes]
 
 
+def parse_range(text: str) -> tuple[float, float]:
+    try:
+        low, high = map(float, unquoted(text).strip("[]()").replace("\u2212", "-").split(","))
+    except ValueError:
+        raise UsageError(f"cannot read {text!r} as a range; write it like -1,1") from None
+    return low, high
+
+
 def parse_pins(texts: Sequence[str]) -> dict[str, Any]:
     pins = {}
     for text in texts:

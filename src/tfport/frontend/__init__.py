@@ -27,6 +27,10 @@ class Imported(NamedTuple):
 
 
 def import_model(model: Model, request: Request) -> Imported:
+    if request.drop_fake_quant:
+        from tfport.frontend.fake_quant import without_fake_quant
+
+        model = without_fake_quant(model)
     edges = Edges(model.nodes)
     boundary = find_boundary(model, edges, request)
     shapes = input_shapes.with_ranks(model, edges, boundary)

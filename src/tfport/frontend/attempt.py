@@ -41,6 +41,16 @@ class Attempt:
         self.blocked = first_blocked(results)
         self.graph: Graph | None = None if self.blocked else builder.finish(results)
 
+    def values(self) -> dict[Tensor, Value]:
+        """The tensors outside loops and run-time branches that could be imported."""
+        items = {
+            (name, index): item
+            for name, outputs in self._walk.root.outputs.items()
+            if isinstance(outputs, list | tuple)
+            for index, item in enumerate(outputs)
+        }
+        return {t: x for t, x in (items | dict(self._walk.fed)).items() if isinstance(x, Value)}
+
     def is_computed(self, tensor: Tensor) -> bool | None:
         outputs = self._walk.root.outputs.get(tensor[0])
         item = (

@@ -47,6 +47,12 @@ class Runner:
             self._child.kill()
 
     def run(self, path: Path, feeds: dict[str, Any], seconds: float) -> dict[str, Any]:
+        return self.run_series(path, [feeds], seconds)[0][0]
+
+    def run_series(
+        self, path: Path, series: list[dict[str, Any]], seconds: float, **choices: str
+    ) -> list[tuple[dict[str, Any], float]]:
+        """Loads the file once, and gives the outputs and the seconds of each call."""
         if self._child.returncode is not None:
             self._child = self._start()
         child = self._child
@@ -54,7 +60,7 @@ class Runner:
         watchdog = threading.Timer(seconds, child.kill)
         watchdog.start()
         try:
-            pickle.dump((str(path), feeds), child.stdin)
+            pickle.dump((str(path), series, choices), child.stdin)
             child.stdin.flush()
             status, answer = pickle.load(child.stdout)
         except (OSError, EOFError, pickle.UnpicklingError):

@@ -4,11 +4,19 @@ import importlib
 import os
 import pickle
 import sys
+import time
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
+
+
+def timed(model: Callable[[Any], Any], feeds: Any) -> tuple[Any, float]:
+    start = time.perf_counter()
+    return model(feeds), time.perf_counter() - start
 
 
 def main(target: str) -> None:
-    """Answers each (path, feeds) on standard input with ("done", outputs) or a failure."""
+    """Answers each (path, series of feeds, choices) on standard input with results or a failure."""
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # runtimes print
     try:
@@ -16,9 +24,10 @@ def main(target: str) -> None:
     except ImportError as error:
         runtime, missing = None, error.name
     while sys.stdin.buffer.peek(1):
-        path, feeds = pickle.load(sys.stdin.buffer)
+        path, series, choices = pickle.load(sys.stdin.buffer)
         try:
-            answer = ("done", runtime.load(Path(path))(feeds)) if runtime else ("missing", missing)
+            model = runtime and runtime.load(Path(path), **choices)
+            answer = ("done", [timed(model, x) for x in series]) if model else ("missing", missing)
         except Exception as error:
             answer = ("failed", str(error) or type(error).__name__)
         pickle.dump(answer, answers)

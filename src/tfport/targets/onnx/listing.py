@@ -54,6 +54,7 @@ def read(path: Path, signature: str | None) -> Listing:
             if x.dtype.startswith(_WEIGHT_TYPES)
         ),
         listing.total(map(_multiply_adds, operators)),
+        listing.any_rounded(stored.values()),
     )
 
 

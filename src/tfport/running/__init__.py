@@ -1,0 +1,1 @@
+"""Runs a model on people's own files, and says what it found."""

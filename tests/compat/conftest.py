@@ -1,0 +1,1 @@
+from commands.conftest import in_scratch_folder  # noqa: F401
