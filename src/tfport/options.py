@@ -26,10 +26,16 @@ class Request(NamedTuple):
     pin: dict[str, Any]
     nchw_inputs: tuple[str, ...] = ()
     nchw_outputs: tuple[str, ...] = ()
+    tags: tuple[str, ...] = ()
+    rename: tuple[tuple[str, str], ...] = ()
+    drop_fake_quant: bool = False
 
-    def command(self, source: PathLike, destination: PathLike) -> str:
+    def command(
+        self, source: PathLike, destination: "PathLike | None", verb: str = "convert"
+    ) -> str:
         """The same request, to paste into a shell."""
-        words = ["tfport", "convert", os.fspath(source), "-o", os.fspath(destination)]
+        words = ["tfport", verb, os.fspath(source)]
+        words += ["-o", os.fspath(destination)] if destination else []
         for name, shape in self.inputs.items():
             sizes = ",".join("?" if size is None else str(size) for size in shape or ())
             words += ["--input", name if shape is None else f"{name}={sizes}"]
@@ -37,7 +43,42 @@ class Request(NamedTuple):
             words += ["--output", name]
         for name, value in self.pin.items():
             words += ["--pin", f"{name}={json.dumps(np.asarray(value).tolist())}"]
+        for option, names in {
+            "--nchw-input": self.nchw_inputs,
+            "--nchw-output": self.nchw_outputs,
+            "--tag": self.tags,
+            "--rename": map("=".join, self.rename),
+        }.items():
+            words += (word for name in names for word in (option, name))
+        words += ["--drop-fake-quant"] * self.drop_fake_quant
         return shlex.join(words + ["--signature", self.signature or ""] * bool(self.signature))
+
+
+class Quantization(NamedTuple):
+    """The quantising arguments of `tfport.convert`, which describes them."""
+
+    mode: str
+    calibration: Any = None
+    input_type: str = "float32"
+    output_type: str = "float32"
+    input_ranges: Mapping[str, tuple[float, float]] = {}
+    default_range: tuple[float, float] | None = None
+    keep_float: tuple[str, ...] = ()
+    integer_only: bool = False
+
+    @property
+    def is_integer(self) -> bool:
+        """Whether activations are quantised as well as weights."""
+        return self.mode not in ("fp16", "dynamic", "inputs")
+
+
+class App(NamedTuple):
+    """The arguments of `tfport.convert` for the profile android."""
+
+    labels: "PathLike | None" = None
+    mean: tuple[float, ...] = ()
+    std: tuple[float, ...] = ()
+    detections: int | None = None
 
 
 class Options(NamedTuple):
@@ -45,6 +86,9 @@ class Options(NamedTuple):
 
     opset: int | None = None
     profile: Profile = Profile()
+    quantization: Quantization | None = None
+    app: App = App()
+    custom_operator: bool = False
 
 
 def make_request(
@@ -54,12 +98,19 @@ def make_request(
     pin: Mapping[str, Any] | None = None,
     nchw_inputs: Iterable[str] | None = None,
     nchw_outputs: Iterable[str] | None = None,
+    tags: Iterable[str] | None = None,
+    rename: Mapping[str, str] | None = None,
+    drop_fake_quant: bool = False,
 ) -> Request:
     shapes = inputs if isinstance(inputs, Mapping) else dict.fromkeys(_names(inputs, "inputs"))
     checked = {name: _shape(name, shapes[name]) for name in _names(shapes, "inputs")}
     _names(pin, "pin")
     nchw = _names(nchw_inputs, "nchw_inputs"), _names(nchw_outputs, "nchw_outputs")
-    return Request(checked, _names(outputs, "outputs"), signature, dict(pin or {}), *nchw)
+    request = Request(checked, _names(outputs, "outputs"), signature, dict(pin or {}), *nchw)
+    pairs = zip(_names(rename, "rename"), _names((rename or {}).values(), "rename"), strict=True)
+    return request._replace(
+        tags=_names(tags, "tags"), rename=tuple(pairs), drop_fake_quant=bool(drop_fake_quant)
+    )
 
 
 def _names(given: Any, what: str) -> tuple[str, ...]:

@@ -3,14 +3,14 @@
 import contextlib
 import functools
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from tfport import formats, frontend, passes, targets
-from tfport.errors import ConversionError
-from tfport.ir import Interface, Value
+from tfport.errors import ConversionError, UsageError
+from tfport.ir import Interface, Value, dims
 from tfport.options import Options, Request
 from tfport.passes import channels, sizes
 from tfport.receipt import Receipt, TensorInfo, Verification
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from tfport.verify import Runner
 
 Progress = Callable[[str, float], None]
+_CODE = (".c", ".h")
 _SCAFFOLDING = (
     "Switch",
     "Merge",
@@ -40,38 +41,72 @@ def run(
     runner: "Runner | None",
     data: Any,
     progress: Progress | None,
+    destination: Path | None = None,
+    page: Path | None = None,
 ) -> Receipt:
+    """Writes the file at `path`, from where it will move to `destination`, and a report at `page`."""
     report = progress or (lambda stage, share: None)
     target = targets.target(target_name)
     report("reading", 0.0)
-    model = formats.load(source, request.signature)
+    model = formats.load(source, request.signature, request.tags)
     report("importing", 0.1)
     imported = _import(model, request, target)
+    if options.profile.family == "android":
+        imported = _at_start_shapes(model, request, imported)
     imported = imported._replace(
         graph=channels.first_at_edges(imported.graph, imported.inputs, imported.outputs, request)
     )
+    task = None
+    if adapt := getattr(target, "adapt", None):
+        graph, names, found, task = adapt(imported.graph, imported.inputs, imported.outputs, options)
+        imported = imported._replace(graph=graph, outputs=names, decisions=imported.decisions + found)
     report("optimising", 0.3)
     optimised = passes.optimize(imported.graph)
     interface = Interface(imported.inputs, imported.outputs, sizes.start_shapes(optimised))
+    with_plugins = getattr(target, "with_plugins", None)
+    if plugged := with_plugins and with_plugins(optimised, imported.graph, interface, options):
+        optimised, interface = plugged.graph, plugged.interface
+        decisions = [*imported.decisions, *plugged.notes]
+        imported = imported._replace(graph=plugged.reference, decisions=decisions)
+    interface = _as_named(interface, request)._replace(task=task)
     notes: set[str] = set()
-    lowered = target.lower(optimised, options, notes)
+    quantized = None
+    if settings := options.quantization:
+        from tfport import quantize
+
+        report("quantising", 0.35)
+        form = target.integer_form(options)
+        lowered = target.lower(quantize.prepare(optimised, settings), options, notes)
+        quantized = quantize.quantize(lowered, imported.inputs, settings, form, notes)
+        lowered = quantized.graph
+    else:
+        lowered = target.lower(optimised, options, notes)
     report("writing", 0.5)
     write = functools.partial(target.write, options=options)
     written = write(lowered, interface, path)
-    verification = Verification("skipped")
+    verification, accuracy = Verification("skipped"), None
     if runner:
         from tfport.verify import Subject, verify
 
         report("verifying", 0.6)
         other = next(sizes.working_shapes(optimised, interface.start_shapes), None)
-        verification = verify(
-            Subject(path, imported.graph, lowered, interface, write, other), runner, data
-        )
-    return Receipt(
-        path=str(path),
+        subject = Subject(path, imported.graph, lowered, interface, write, other)
+        if plugged:
+            from tfport.verify.plugins import measured_difference
+
+            data = list(data) if isinstance(data, Iterator) else data
+            imported.decisions.append(measured_difference(subject, plugged.selections, data))
+        if quantized:
+            from tfport.verify.quantized import verify_quantized
+
+            verification, accuracy = verify_quantized(subject, quantized, runner, data)
+        else:
+            verification = verify(subject, runner, data)
+    receipt = Receipt(
+        path=str(destination or path),
         target=target_name,
         source=model.kind,
-        size=sum(file.stat().st_size for file in path.parent.iterdir()),
+        size=sum(file.stat().st_size for file in path.parent.iterdir() if file.suffix not in _CODE),
         inputs=tuple(map(_info, interface.inputs, lowered.inputs, interface.start_shapes)),
         outputs=tuple(map(_info, interface.outputs, lowered.outputs)),
         decisions=(*imported.decisions, *sorted(notes), *written.notes),
@@ -81,7 +116,14 @@ def run(
         oldest_runtime=written.runtime,
         verification=verification,
         usage=written.usage,
+        accuracy=accuracy,
     )
+    if page:
+        from tfport.report import page as render
+
+        source_operators = Counter(node.op for node in model.nodes.values())
+        page.write_text(render(receipt, source_operators, lowered), encoding="utf-8")
+    return receipt
 
 
 def _import(model: formats.Model, request: Request, target: ModuleType) -> frontend.Imported:
@@ -98,9 +140,42 @@ def _import(model: formats.Model, request: Request, target: ModuleType) -> front
     return whole
 
 
+def _at_start_shapes(
+    model: formats.Model, request: Request, imported: frontend.Imported
+) -> frontend.Imported:
+    """Imported again rather than resized, as loops over a batch of one then leave no trace."""
+    if all(x.is_static for x in imported.graph.inputs):
+        return imported
+    starts = sizes.start_shapes(passes.optimize(imported.graph))
+    shapes = dict(zip(imported.inputs, starts, strict=True))
+    fixed = frontend.import_model(model, request._replace(inputs=dict(shapes)))
+    decisions = [
+        f"fixed {name} at {dims.show(shape)}; --input gives it another size"
+        for (name, shape), x in zip(shapes.items(), imported.graph.inputs, strict=True)
+        if not x.is_static
+    ]
+    return fixed._replace(decisions=imported.decisions + decisions)
+
+
+def _as_named(interface: Interface, request: Request) -> Interface:
+    old = dict.fromkeys(interface.inputs + interface.outputs)
+    new = {name: name for name in old} | {a.removesuffix(":0"): b for a, b in request.rename}
+    if unknown := new.keys() - old.keys():
+        raise UsageError(f"cannot rename {min(unknown)}; choose from {', '.join(old)}")
+    if len(set(filter(None, new.values()))) < len(old):
+        raise UsageError("after renaming, each input and output needs a name of its own")
+    return interface._replace(
+        inputs=tuple(new[name] for name in interface.inputs),
+        outputs=tuple(new[name] for name in interface.outputs),
+        signature=request.signature or interface.signature,
+    )
+
+
 def _info(name: str, value: Value, start: tuple[int, ...] | None = None) -> TensorInfo:
     shape = tuple(dim if isinstance(dim, int) else None for dim in value.shape)
-    return TensorInfo(name, value.dtype.name, shape, start if None in shape else None)
+    info = TensorInfo(name, value.stored_dtype.name, shape, start if None in shape else None)
+    grid = value.grid
+    return info._replace(scale=float(grid.scale), zero_point=grid.zero) if grid else info
 
 
 def _removed(model: formats.Model, unused: Counter[str]) -> dict[str, int]:

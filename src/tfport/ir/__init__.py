@@ -3,6 +3,7 @@
 from tfport.ir.builder import Builder, Rule, Rules, constant, current
 from tfport.ir.dims import Dim, Expr, Shape, ShapeError
 from tfport.ir.graph import Graph, Interface, Node, Value
+from tfport.ir.grid import Grid
 from tfport.ir.op import Op, Operand, Type
 
 __all__ = [
@@ -10,6 +11,7 @@ __all__ = [
     "Dim",
     "Expr",
     "Graph",
+    "Grid",
     "Interface",
     "Node",
     "Op",

@@ -14,6 +14,7 @@ from tfport.ir.dims import Dim, Shape
 from tfport.ir.op import OPS
 
 if TYPE_CHECKING:
+    from tfport.ir.grid import Grid
     from tfport.ir.op import Op, Operand
     from tfport.ir.weights import Recipe
 
@@ -33,9 +34,10 @@ class Value:
 
     Python's operators add nodes to the current builder, except ==, which is identity.
     `source` is the value of the unoptimised graph that this one equals, for verification.
+    `grid` says how a quantised file stores it. Passes drop it, so quantising comes last.
     """
 
-    __slots__ = ("constant", "dtype", "known", "node", "shape", "source")
+    __slots__ = ("constant", "dtype", "grid", "known", "node", "shape", "source")
     __array_ufunc__ = None  # so that array * value comes here
 
     def __init__(
@@ -48,6 +50,7 @@ class Value:
         self.dtype, self.shape, self.node, self.constant = dtype, shape, node, constant
         self.known: np.ndarray | None = None
         self.source: Value | None = None
+        self.grid: Grid | None = None
         if constant is None:
             for axis, dim in enumerate(shape):
                 if not isinstance(dim, int) and (symbol := dim.symbol) and not symbol.origin:
@@ -56,6 +59,10 @@ class Value:
     @property
     def rank(self) -> int:
         return len(self.shape)
+
+    @property
+    def stored_dtype(self) -> np.dtype:
+        return self.grid.dtype if self.grid else self.dtype
 
     @property
     def size(self) -> Dim:
@@ -209,6 +216,12 @@ class Graph:
             for region in node.regions:
                 yield from region.walk()
 
+    def forget_sources(self) -> None:
+        """For a graph that becomes verification's reference."""
+        for node in self.nodes:
+            for value in node.outputs:
+                value.source = None
+
     def use_counts(self) -> Counter[Value]:
         return Counter([*self.outputs, *(v for node in self.nodes for v in node.operands)])
 
@@ -219,3 +232,6 @@ class Interface(NamedTuple):
     inputs: tuple[str, ...]
     outputs: tuple[str, ...]
     start_shapes: tuple[tuple[int, ...], ...]
+    signature: str = "serving_default"
+    task: Any = None
+    """What the model is for, in the terms of the target that found it out."""

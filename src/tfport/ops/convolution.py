@@ -129,12 +129,13 @@ def _evaluate_conv_transpose(
     total = np.zeros((len(x), *padded, w.shape[-2] * groups), x.dtype)
     rows = x.reshape(-1, groups, x.shape[-1] // groups).transpose(1, 0, 2)
     for tap in np.ndindex(*w.shape[:-2]):
-        part = rows @ w[tap].reshape(w.shape[-2], groups, -1).transpose(1, 2, 0)
+        if x.shape[-1] == groups and w.shape[-2] == 1:
+            part = x * w[tap][0]
+        else:
+            part = (rows @ w[tap].reshape(w.shape[-2], groups, -1).transpose(1, 2, 0)).swapaxes(0, 1)
         steps = zip(tap, dilations, strides, x.shape[1:-1], strict=True)
         place = (slice(t * d, t * d + n * s, s) for t, d, s, n in steps)
-        total[(slice(None), *place)] += part.transpose(1, 0, 2).reshape(
-            *x.shape[:-1], total.shape[-1]
-        )
+        total[(slice(None), *place)] += part.reshape(*x.shape[:-1], total.shape[-1])
     inside = (slice(before, before + n) for n, (before, _) in zip(sizes, pairs, strict=True))
     return total[(slice(None), *inside)] + bias
 

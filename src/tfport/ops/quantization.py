@@ -1,9 +1,12 @@
 """Rounding of floats to the levels of a short integer, as in quantisation-aware training."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from tfport import ops
-from tfport.ir import Value
+from tfport.ir import Grid, Op, Value
+from tfport.ir.weights import Recipe
 from tfport.ops.elementwise import elementwise
 
 
@@ -37,3 +40,51 @@ fake_quant = elementwise("fake_quant", _evaluate_fake_quant, _fake_quant)
 The range is first moved so that zero is a level. `divides` says whether x is divided by the scale
 or multiplied by its inverse, which decides values halfway between two levels.
 """
+
+trained_range = elementwise("trained_range", lambda x, low, high: np.clip(x, low, high))
+"""A FakeQuant's range, which passes through lowering to the quantiser."""
+
+requantize = Op(
+    "requantize",
+    lambda x, grid: (ops.FLOAT32, x.shape),
+    lambda x, grid: grid.snap(x) if grid else x,
+)
+"""The same numbers on another grid, or with None as plain floats."""
+
+
+def on_grid(x: Value, grid: Grid) -> Value:
+    """A constant that a file stores on this grid."""
+    marked = Value(x.dtype, x.shape, constant=x.constant)
+    marked.grid = grid
+    return marked
+
+
+def stored(x: Value) -> Value:
+    """The levels of a constant on a grid, computed when they are written."""
+    assert x.grid
+    if x.grid.axis is None:
+        recipe = Recipe(_levels, (x,), {"grid": x.grid}, x.grid.dtype)
+        return on_grid(Value(x.grid.dtype, x.shape, constant=recipe), x.grid)
+    return on_grid(Value(x.grid.dtype, x.shape, constant=x.grid.levels(x.array)), x.grid)
+
+
+_levels = Op(
+    "levels", lambda x, grid: (grid.dtype, x.shape), lambda x, grid: grid.levels(x), kind="elementwise"
+)
+
+
+def transposed_constant(x: Value, perm: tuple[int, ...]) -> Value:
+    moved = ops.transpose(x, perm=perm)
+    return on_grid(moved, x.grid.transposed(perm)) if x.grid else moved
+
+
+def relative_error(actual: Sequence[np.ndarray], expected: Sequence[np.ndarray]) -> float:
+    """The RMS of the difference over the RMS of what is expected, where that is finite."""
+    wrong = size = 0.0
+    for ours, theirs in zip(actual, expected, strict=True):
+        if ours.shape != theirs.shape:
+            return np.inf
+        finite = np.isfinite(theirs)
+        wrong += np.square(ours[finite].astype(float) - theirs[finite]).sum()
+        size += np.square(theirs[finite], dtype=float).sum()
+    return float(np.nan_to_num(np.sqrt(wrong / (size or 1)), nan=np.inf, posinf=np.inf))

@@ -3,17 +3,20 @@
 A target package has `lower(graph, options, notes)`, which gives a graph that the format can hold,
 and `write(graph, interface, path, options)`, which gives a `Written`. Its module `runtime` has
 `load(path)`, which gives a function from named arrays to named arrays; that runs in a child process.
+A target that quantises has `integer_form(options)`, and writes the grids of a graph's values.
 A target may also have `later_inputs(graph, names)`, which sees the imported graph when the user has
-named no input, and may give a `Cut`.
+named no input, and may give a `Cut`; and `with_plugins(graph, reference, interface, options)`, which
+sees the optimised graph and the imported one, and may give a `Plugged`; and
+`adapt(graph, inputs, outputs, options)`, which sees the imported graph and gives an `Adapted`.
 """
 
 import importlib
 from collections import Counter
 from types import ModuleType
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from tfport.errors import UnsupportedError
-from tfport.ir import Value
+from tfport.ir import Graph, Interface, Value
 
 TARGETS = ("tflite", "onnx", "uff")
 
@@ -32,6 +35,34 @@ class Cut(NamedTuple):
 
     inputs: dict[str, Value]
     decision: str
+
+
+class Adapted(NamedTuple):
+    """The imported graph as a profile lays it out, which the file is then verified against."""
+
+    graph: Graph
+    outputs: tuple[str, ...]
+    decisions: list[str]
+    task: Any = None
+
+
+class Plugged(NamedTuple):
+    """A detector whose head is a plugin, and the `reference` that its file is to agree with."""
+
+    graph: Graph
+    reference: Graph
+    selections: Graph
+    """For each head, the results of `detections` and then those of the plugin."""
+    interface: Interface
+    notes: list[str]
+
+    @classmethod
+    def split(cls, graph: Graph, both: Graph, interface: Interface, notes: list[str]) -> "Plugged":
+        """`both` has the reference's outputs, and then the selections."""
+        count = len(graph.outputs)
+        parts = both.outputs[:count], both.outputs[count:]
+        reference, selections = (Graph(both.inputs, both.nodes, part) for part in parts)
+        return cls(graph, reference, selections, interface, notes)
 
 
 class NeedsOnnx(UnsupportedError):

@@ -11,6 +11,8 @@ from tfport import ops
 from tfport.errors import UsageError, VerificationError
 from tfport.ir import Graph, Interface, Node, Value
 from tfport.ops.evaluation import EvaluationError, evaluate
+from tfport.ops.plugins import plugin_detections
+from tfport.passes.sizes import Shapes
 from tfport.receipt import Verification
 from tfport.verify import diagnose, samples
 from tfport.verify.compare import describe, error_of
@@ -42,7 +44,7 @@ class Expected(NamedTuple):
     weakness: str
 
 
-def _expected(graph: Graph, sample: Sample, loop_seconds: float) -> Expected:
+def expectation(graph: Graph, sample: Sample, loop_seconds: float) -> Expected:
     sizes: dict[Value, int] = {}
     found: dict[Node, bool] = {}
 
@@ -50,6 +52,8 @@ def _expected(graph: Graph, sample: Sample, loop_seconds: float) -> Expected:
         sizes.update((x, array.nbytes) for x, array in zip(node.outputs, results, strict=True))
         if node.op in _SEARCHES:
             found[node] = found.get(node, False) or results[0].size > 0
+        elif node.op is plugin_detections:
+            found[node] = bool(results[2])
         return results
 
     start = time.monotonic()
@@ -65,19 +69,18 @@ def _expected(graph: Graph, sample: Sample, loop_seconds: float) -> Expected:
     return Expected(sample, outputs, sizes, time.monotonic() - start, weakness)
 
 
-def _generated(subject: Subject, failures: list[str]) -> Iterator[Expected]:
+def generated(
+    graph: Graph, first: Shapes, other: Shapes | None, failures: list[str]
+) -> Iterator[Expected]:
     """For each input size, the first sample that the model makes something of."""
-    graph = subject.reference
     has_choices = any(node.op is ops.branch for node in graph.walk())
-    second = subject.other_shapes or (subject.interface.start_shapes if has_choices else None)
-    for seed, shapes in enumerate(
-        filter(lambda s: s is not None, (subject.interface.start_shapes, second))
-    ):
+    second = other or (first if has_choices else None)
+    for seed, shapes in enumerate(s for s in (first, second) if s is not None):
         weak = None
-        for sample in samples.generated(graph, shapes, seed):  # type: ignore[arg-type]
+        for sample in samples.generated(graph, shapes, seed):
             start = time.monotonic()
             try:
-                expected = _expected(graph, sample, _LOOP_SECONDS)
+                expected = expectation(graph, sample, _LOOP_SECONDS)
             except EvaluationError as error:
                 failures.append(str(error))
                 if time.monotonic() - start > _LOOP_SECONDS:
@@ -94,9 +97,16 @@ def _generated(subject: Subject, failures: list[str]) -> Iterator[Expected]:
 def _given(subject: Subject, data: Any) -> Iterator[Expected]:
     for sample in samples.given(data, subject.reference, subject.interface.inputs):
         try:
-            yield _expected(subject.reference, sample, np.inf)._replace(weakness="")
+            yield expectation(subject.reference, sample, np.inf)._replace(weakness="")
         except EvaluationError as error:
             raise UsageError(f"the model itself fails on the data: {error}") from None
+
+
+def trials(subject: Subject, data: Any, failures: list[str]) -> Iterator[Expected]:
+    if data is not None:
+        return _given(subject, data)
+    shapes = subject.interface.start_shapes, subject.other_shapes
+    return generated(subject.reference, *shapes, failures)
 
 
 def verify(subject: Subject, runner: Runner, data: Any = None) -> Verification:
@@ -104,21 +114,32 @@ def verify(subject: Subject, runner: Runner, data: Any = None) -> Verification:
     failures: list[str] = []
     errors, doubts = [], []
     try:
-        for expected in _generated(subject, failures) if data is None else _given(subject, data):
+        for expected in trials(subject, data, failures):
             error, doubt = _Trial(subject, runner, expected).judge()
             errors.append(error)
             doubts.append(doubt)
     except RuntimeMissing as missing:
-        return Verification("inconclusive", f"the file was not run, as {missing} is not installed")
+        return not_run(missing)
     except RuntimeFailure as failure:
-        raise _differs(
-            f"the runtime cannot run the converted file: {' '.join(str(failure).split())[:400]}"
-        ) from None
+        raise cannot_run(failure) from None
     if not errors:
-        reason = f"the model itself fails on generated inputs ({failures[0]}); give real ones with --data"
-        return Verification("inconclusive", reason)
+        return no_sample(failures)
     outcome = "inconclusive" if all(doubts) else "matches"
     return Verification(outcome, doubts[0] if all(doubts) else "", max(errors), len(errors))
+
+
+def no_sample(failures: list[str]) -> Verification:
+    reason = f"the model itself fails on generated inputs ({failures[0]})"
+    return Verification("inconclusive", f"{reason}; give real ones with --data")
+
+
+def not_run(missing: RuntimeMissing) -> Verification:
+    return Verification("inconclusive", f"the file was not run, as {missing} is not installed")
+
+
+def cannot_run(failure: RuntimeFailure) -> VerificationError:
+    cause = " ".join(str(failure).split())[:400]
+    return _differs(f"the runtime cannot run the converted file: {cause}")
 
 
 def _differs(cause: str) -> VerificationError:
@@ -136,9 +157,11 @@ class _Trial:
         )
 
     def outputs_of(self, path: Path, names: tuple[str, ...]) -> list[np.ndarray]:
-        feeds = dict(zip(self.subject.interface.inputs, self.expected.sample, strict=True))
+        fed = zip(self.expected.sample, self.subject.lowered.inputs, strict=True)
+        arrays = (np.asarray(array, x.dtype) for array, x in fed)  # a profile may change the type
+        feeds = dict(zip(self.subject.interface.inputs, arrays, strict=True))
         results = self.runner.run(path, feeds, 30 + 30 * self.expected.seconds)
-        return [results[name] for name in names]
+        return [results[name if name in results else f"{name}:0"] for name in names]
 
     def judge(self) -> tuple[float, str]:
         """The largest error, and why the sample is inconclusive, if it is."""

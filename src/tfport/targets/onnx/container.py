@@ -75,7 +75,7 @@ class _Encoder:
 
     def port(self, port: Port, dim_names: Mapping[Dim, str]) -> ValueInfoProto:
         info = ValueInfoProto(name=self.name(port.tensor))
-        info.type.tensor_type.elem_type = DATA_TYPES[port.value.dtype]
+        info.type.tensor_type.elem_type = DATA_TYPES[port.value.stored_dtype]
         shape = info.type.tensor_type.shape
         shape.SetInParent()  # no shape would mean an unknown rank, not a scalar
         for dim in port.value.shape:

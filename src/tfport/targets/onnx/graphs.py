@@ -8,8 +8,9 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from tfport import ops
-from tfport.ir import Builder, Dim, Graph, Interface, Node, Op, Value, current
+from tfport.ir import Builder, Dim, Graph, Grid, Interface, Node, Op, Value, current
 from tfport.ir.weights import byte_size
+from tfport.ops.quantization import on_grid, stored, transposed_constant
 
 LARGEST_LOCAL = 1024
 """Shape inference reads a constant only in the graph that holds it, never in external data."""
@@ -56,6 +57,10 @@ class Scope:
         self._locals: dict[Value, Tensor] = {}
         self._widened: dict[Value, Tensor] = dict(outer._widened) if outer else {}
         self._origin = name
+        self._levels: dict[Value, Tensor] = {}
+        self._transposed: dict[tuple[Value, tuple[int, ...]], Value] = {}
+        self.for_tensorrt: bool = outer.for_tensorrt if outer else False
+        """TensorRT wants signed levels, and weights as floats that an operator quantises."""
 
     def tensor(self, given: Input) -> Tensor:
         if isinstance(given, Tensor):
@@ -65,12 +70,38 @@ class Scope:
             given = current().constant(np.asarray(given, None if is_typed else np.int64))
         elif not given.is_constant:
             return self._tensors[given]
+        elif given.grid and given.dtype != given.grid.dtype:
+            return self._restored(given, given.grid)
         known = self._weights
         if byte_size(given) <= LARGEST_LOCAL:
             known, given = self._locals, current().constant(given.array)
         if given not in known:
             known[given] = Tensor(f"{self._origin}/constant", given)
         return known[given]
+
+    def _restored(self, x: Value, grid: Grid) -> Tensor:
+        """The floats that a constant on a grid stands for."""
+        if x not in self._tensors:
+            if grid.dtype.kind == "f":
+                self._tensors[x] = self.add("Cast", stored(x), to=x.dtype)
+            elif self.for_tensorrt:
+                self._round(x, self.tensor(Value(x.dtype, x.shape, constant=x.constant)), grid)
+            else:
+                grid = self._as_written(grid)
+                self._tensors[x] = self._convert("DequantizeLinear", stored(on_grid(x, grid)), grid)
+        return self._tensors[x]
+
+    def _as_written(self, grid: Grid) -> Grid:
+        """With signed weights, onnxruntime's sums saturate on x86 processors without VNNI."""
+        return grid.retyped(ops.UINT8) if grid.dtype == ops.INT8 and not self.for_tensorrt else grid
+
+    def _convert(self, type: str, x: Input, grid: Grid) -> Tensor:
+        axis = {} if grid.axis is None else {"axis": grid.axis}
+        return self.add(type, x, grid.scale, np.full(grid.scale.shape, grid.zero, grid.dtype), **axis)
+
+    def _round(self, x: Value, floats: Tensor, grid: Grid) -> None:
+        self._levels[x] = self._convert("QuantizeLinear", floats, grid)
+        self._tensors[x] = self._convert("DequantizeLinear", self._levels[x], grid)
 
     def add_many(self, type: str, count: int, *inputs: Input, **attrs: Any) -> list[Tensor]:
         outputs = [Tensor(self._origin) for _ in range(count)]
@@ -117,7 +148,7 @@ class Scope:
 
     def transposed(self, x: Value, perm: tuple[int, ...]) -> Tensor:
         if x.is_constant:
-            return self.tensor(ops.transpose(x, perm=perm))
+            return self.tensor(self._transposed.setdefault((x, perm), transposed_constant(x, perm)))
         return self.add("Transpose", x, perm=perm)
 
     def region(self, role: str, graph: Graph, hidden_inputs: Sequence[Value] = ()) -> Scope:
@@ -128,16 +159,23 @@ class Scope:
     def fill(self, graph: Graph, inputs: Sequence[Value]) -> None:
         self.inputs = [Port(Tensor(f"{self.name}/input"), x) for x in inputs]
         self._tensors.update((port.value, port.tensor) for port in self.inputs)
+        for tensor, x in self.inputs:
+            if x.grid:
+                self._tensors[x] = self._convert("DequantizeLinear", tensor, x.grid)
         for node in graph.nodes:
             self._origin = node.origin
             made = self.emitters[node.op](self, node)
             results = [made] if isinstance(made, Tensor) else made
             self._tensors.update(zip(node.outputs, results, strict=True))
+            for x in node.outputs:
+                if x.grid:
+                    grid = x.grid if x in graph.outputs else self._as_written(x.grid)
+                    self._round(x, self._tensors[x], grid)
         # Each output has to be a tensor of its own, made in this graph.
         free = {output for operator in self.operators for output in operator.outputs}
         for x in graph.outputs:
-            tensor = self.tensor(x)
-            self.outputs.append(Port(tensor if tensor in free else self.add("Identity", x), x))
+            tensor = self._levels.get(x) or self.tensor(x)
+            self.outputs.append(Port(tensor if tensor in free else self.add("Identity", tensor), x))
             free.discard(tensor)
         self._drop_unused()
 
@@ -177,9 +215,12 @@ class Model(NamedTuple):
     notes: tuple[str, ...]
 
 
-def assemble(graph: Graph, interface: Interface, emitters: Emitters, opset: int) -> Model:
+def assemble(
+    graph: Graph, interface: Interface, emitters: Emitters, opset: int, for_tensorrt: bool = False
+) -> Model:
     with Builder():
         main = Scope("main", emitters, opset, None)
+        main.for_tensorrt = for_tensorrt
         main.fill(graph, graph.inputs)
     dim_names: dict[Dim, str] = {}
     notes = []

@@ -1,19 +1,64 @@
 """TFLite files of builtin operators."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from tfport import passes
 from tfport.ir import Graph, Interface
 from tfport.options import Options
 from tfport.passes.legalize import legalize
-from tfport.targets import Written
-from tfport.targets.tflite import container, kernels, rewrites, subgraphs
+from tfport.passes.replay import combine
+from tfport.targets import Adapted, Written
+from tfport.targets.tflite import arena, container, firmware, integer, kernels, micro, rewrites, subgraphs
+
+integer_form = integer.form
+
+
+def adapt(graph: Graph, inputs: Sequence[str], outputs: Sequence[str], options: Options) -> Adapted:
+    if options.custom_operator:
+        from tfport.targets.tflite import custom_operator
+
+        graph = custom_operator.kept(graph)
+    if options.profile.family != "android":
+        return Adapted(graph, tuple(outputs), [])
+    from tfport.targets.tflite import apps
+
+    return apps.adapt(graph, inputs, outputs, options)
 
 
 def lower(graph: Graph, options: Options, notes: set[str]) -> Graph:
     graph = passes.unroll_short_loops(graph)
+    if options.custom_operator:
+        from tfport.targets.tflite import custom_operator
+
+        graph = custom_operator.written(graph, notes)
+    if options.profile.family == "android":
+        from tfport.targets.tflite import gpu
+
+        return legalize(graph, *gpu.table(), notes)
+    if options.profile.family == "tflite":
+        from tfport.targets.tflite import old_runtimes
+
+        return old_runtimes.lower(graph, options.profile, notes)
+    if options.profile.family == "micro":
+        graph, table = micro.with_narrow_outputs(graph, notes), micro.narrowed(kernels.KERNELS)
+        return legalize(graph, "TFLite Micro", table, combine(rewrites.RULES, micro.RULES), notes)
     return legalize(graph, "TFLite", kernels.KERNELS, rewrites.RULES, notes)
 
 
 def write(graph: Graph, interface: Interface, path: Path, options: Options) -> Written:
-    return container.write(subgraphs.assemble(graph, interface, kernels.EMITTERS), interface, path)
+    assembled = subgraphs.assemble(graph, interface, kernels.EMITTERS)
+    if options.profile.family == "android":
+        from tfport.targets.tflite.apps import writing
+
+        return writing.write(assembled, interface, path)
+    if options.profile.family == "tflite":
+        from tfport.targets.tflite import old_runtimes
+
+        old_runtimes.check(assembled, options.profile)
+    if options.profile.family != "micro":
+        return container.write(assembled, interface, path)
+    micro.fit(assembled)
+    written = container.write(assembled, interface, path)
+    usage = firmware.write_sources(path, written.operators, arena.size(assembled))
+    return written._replace(runtime="TensorFlow Lite Micro", usage=usage)

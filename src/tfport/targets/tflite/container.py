@@ -9,9 +9,10 @@ from typing import Any
 import flatbuffers
 import numpy as np
 
-from tfport.ir import Interface, Value, weights
+from tfport.ir import Grid, Interface, Value, weights
 from tfport.targets import Written
 from tfport.targets.tflite import schema
+from tfport.targets.tflite.releases import first_release
 from tfport.targets.tflite.subgraphs import Operator, Subgraph
 
 _ALIGNMENT = 16
@@ -29,7 +30,7 @@ def _option_fields(name: str) -> list[tuple[str, str, int]]:
     return [(key, kind, int(default[0]) if default else 0) for key, kind, *default in fields]
 
 
-class _Tables:
+class Tables:
     """The flatbuffer, which is built from its end. Equal vectors and options are written once."""
 
     def __init__(self) -> None:
@@ -51,6 +52,18 @@ class _Tables:
             self._written[numbers] = self.builder.CreateNumpyVector(np.array(numbers, "<i4"))
         return self._written[numbers]
 
+    def grid(self, grid: Grid | None) -> int:
+        if grid is None or grid.dtype.kind == "f":
+            return 0
+        scales, zeros = grid.scale.ravel(), np.full(grid.scale.size, grid.zero, "<i8")
+        vectors = []
+        for array in (scales, zeros):
+            key = array.dtype, array.tobytes()
+            if key not in self._written:
+                self._written[key] = self.builder.CreateNumpyVector(array)
+            vectors.append(self._written[key])
+        return self.table((2, REF, vectors[0]), (3, REF, vectors[1]), (6, "Int32", grid.axis))
+
     def tables(self, offsets: Sequence[int]) -> int:
         self.builder.StartVector(4, len(offsets), 4)
         for offset in reversed(offsets):
@@ -71,24 +84,32 @@ class _Tables:
             self._written[key] = self.builder.EndObject()
         return self._written.get(key, 0)
 
+    def custom_options(self, operator: Operator) -> int:
+        if schema.BUILTINS[operator.name].code != schema.CUSTOM:
+            return 0
+        from flatbuffers import flexbuffers
 
-_REF = "UOffsetTRelative"
+        return self.builder.CreateByteVector(flexbuffers.Dumps(operator.options))
 
 
-def _tensor(out: _Tables, value: Value, name: str, buffer: int, start: Sequence[int] | None) -> int:
+REF = "UOffsetTRelative"
+
+
+def _tensor(out: Tables, value: Value, name: str, buffer: int, start: Sequence[int] | None) -> int:
     signature = tuple(dim if isinstance(dim, int) else -1 for dim in value.shape)
     return out.table(
-        (0, _REF, out.ints(tuple(start or map(abs, signature)))),
-        (1, "Int8", schema.TENSOR_TYPES[value.dtype]),
+        (0, REF, out.ints(tuple(start or map(abs, signature)))),
+        (1, "Int8", schema.TENSOR_TYPES[value.stored_dtype]),
         (2, "Uint32", buffer),
-        (3, _REF, out.text(name)),
-        (7, _REF, -1 in signature and out.ints(signature)),
+        (3, REF, out.text(name)),
+        (4, REF, out.grid(value.grid)),
+        (7, REF, -1 in signature and out.ints(signature)),
         (8, "Bool", not signature),
     )
 
 
 def _subgraph(
-    out: _Tables,
+    out: Tables,
     graph: Subgraph,
     buffers: dict[Value, int],
     codes: dict[tuple[str, int], int],
@@ -100,45 +121,47 @@ def _subgraph(
     operators = [
         out.table(
             (0, "Uint32", codes[operator.name, operator.version]),
-            (1, _REF, out.ints(operator.inputs)),
-            (2, _REF, out.ints(operator.outputs)),
+            (1, REF, out.ints(operator.inputs)),
+            (2, REF, out.ints(operator.outputs)),
             (3, "Uint8", schema.BUILTINS[operator.name].options),
-            (4, _REF, out.options(operator)),
+            (4, REF, out.options(operator)),
+            (5, REF, out.custom_options(operator)),
         )
         for operator in graph.operators
     ]
     return out.table(
-        (0, _REF, out.tables(tensors)),
-        (1, _REF, out.ints(tuple(graph.tensors[x] for x in graph.inputs))),
-        (2, _REF, out.ints(tuple(graph.tensors[x] for x in graph.outputs))),
-        (3, _REF, out.tables(operators)),
-        (4, _REF, out.text(graph.name)),
+        (0, REF, out.tables(tensors)),
+        (1, REF, out.ints(tuple(graph.tensors[x] for x in graph.inputs))),
+        (2, REF, out.ints(tuple(graph.tensors[x] for x in graph.outputs))),
+        (3, REF, out.tables(operators)),
+        (4, REF, out.text(graph.name)),
     )
 
 
-def _signature(out: _Tables, main: Subgraph, interface: Interface) -> int:
+def _signature(out: Tables, main: Subgraph, interface: Interface) -> int:
     def entries(names: Sequence[str], values: Sequence[Value]) -> int:
         pairs = zip(names, values, strict=True)
         return out.tables(
             [
-                out.table((0, _REF, out.text(name)), (1, "Uint32", main.tensors[x]))
+                out.table((0, REF, out.text(name)), (1, "Uint32", main.tensors[x]))
                 for name, x in pairs
             ]
         )
 
     return out.table(
-        (0, _REF, entries(interface.inputs, main.inputs)),
-        (1, _REF, entries(interface.outputs, main.outputs)),
-        (2, _REF, out.text("serving_default")),
+        (0, REF, entries(interface.inputs, main.inputs)),
+        (1, REF, entries(interface.outputs, main.outputs)),
+        (2, REF, out.text(interface.signature)),
     )
 
 
-def _operator_code(out: _Tables, name: str, version: int) -> int:
+def _operator_code(out: Tables, name: str, version: int) -> int:
     code = schema.BUILTINS[name].code
-    return out.table((0, "Int8", min(code, 127)), (2, "Int32", version), (3, "Int32", code))
+    custom = (1, REF, code == schema.CUSTOM and out.text(name))
+    return out.table((0, "Int8", min(code, 127)), custom, (2, "Int32", version), (3, "Int32", code))
 
 
-def _buffer(out: _Tables, position: int, size: int, tables_size: int | None) -> int:
+def _buffer(out: Tables, position: int, size: int, tables_size: int | None) -> int:
     """`position` is where the data starts after the tables. Its length stands just before it."""
     if tables_size is not None:
         return out.table((1, "Uint64", tables_size + position), (2, "Uint64", size))
@@ -150,8 +173,8 @@ def _buffer(out: _Tables, position: int, size: int, tables_size: int | None) -> 
     return builder.EndObject()
 
 
-def _text_buffer(text: str) -> Value:
-    data = np.frombuffer(text.encode().ljust(16, b"\0"), np.uint8)
+def _entry(content: bytes) -> Value:
+    data = np.frombuffer(content.ljust(16, b"\0"), np.uint8)
     return Value(data.dtype, data.shape, constant=data)
 
 
@@ -166,18 +189,20 @@ def _distinct_constants(subgraphs: Sequence[Subgraph]) -> dict[Value, Value]:
     }
 
 
-def write(subgraphs: list[Subgraph], interface: Interface, path: Path) -> Written:
+def write(subgraphs: list[Subgraph], interface: Interface, path: Path, entries: dict[str, bytes] | None = None) -> Written:
+    """`entries` are further metadata."""
     operators = [operator for graph in subgraphs for operator in graph.operators]
     used = dict.fromkeys((operator.name, operator.version) for operator in operators)
     codes = {code: index for index, code in enumerate(used)}
     owners = _distinct_constants(subgraphs)
     stored = list(dict.fromkeys(owners.values()))
     is_large = sum(weights.byte_size(x) + 2 * _ALIGNMENT for x in stored) > _LARGEST_FLATBUFFER
-    releases = [schema.first_release(*code) for code in codes]
+    releases = [first_release(use) for graph in subgraphs for use in graph.uses()]
     release = ".".join(map(str, max((1, 5, 0), *releases, _FIRST_WITH_OUTSIDE_BUFFERS * is_large)))
-    metadata = {"min_runtime_version": _text_buffer(release)}
+    metadata = {"min_runtime_version": _entry(release.encode())}
+    metadata |= {key: _entry(content) for key, content in (entries or {}).items()}
     if is_large:
-        metadata["buffer_location"] = _text_buffer("outside flatbuffers")
+        metadata["buffer_location"] = _entry(b"outside flatbuffers")
     stored = [*metadata.values(), *stored]
     numbers = {x: number for number, x in enumerate(stored, 1)}
     buffers = {x: numbers[owner] for x, owner in owners.items()}
@@ -187,25 +212,25 @@ def write(subgraphs: list[Subgraph], interface: Interface, path: Path) -> Writte
         end = positions[-1] + weights.byte_size(x)
 
     def tables(size: int | None) -> bytes:
-        out = _Tables()
+        out = Tables()
         out.builder.Prep(_ALIGNMENT, 0)
         data = [
             _buffer(out, position, weights.byte_size(x), None if x in metadata.values() else size)
             for x, position in zip(stored, positions, strict=True)
         ]
         starts = dict(zip(subgraphs[0].inputs, interface.start_shapes, strict=True))
-        entries = [
-            out.table((0, _REF, out.text(key)), (1, "Uint32", numbers[x]))
+        listed = [
+            out.table((0, REF, out.text(key)), (1, "Uint32", numbers[x]))
             for key, x in metadata.items()
         ]
         model = out.table(
             (0, "Uint32", 3),
-            (1, _REF, out.tables([_operator_code(out, *code) for code in codes])),
-            (2, _REF, out.tables([_subgraph(out, g, buffers, codes, starts) for g in subgraphs])),
-            (3, _REF, out.text("tfport")),
-            (4, _REF, out.tables([out.table(), *data])),
-            (6, _REF, out.tables(entries)),
-            (7, _REF, out.tables([_signature(out, subgraphs[0], interface)])),
+            (1, REF, out.tables([_operator_code(out, *code) for code in codes])),
+            (2, REF, out.tables([_subgraph(out, g, buffers, codes, starts) for g in subgraphs])),
+            (3, REF, out.text("tfport")),
+            (4, REF, out.tables([out.table(), *data])),
+            (6, REF, out.tables(listed)),
+            (7, REF, out.tables([_signature(out, subgraphs[0], interface)])),
         )
         out.builder.Finish(model, b"TFL3")
         return out.builder.Output()

@@ -109,6 +109,11 @@ direct(ops.space_to_depth, "SPACE_TO_DEPTH", NUMBERS)
 direct(padded_nms, "NON_MAX_SUPPRESSION_V4")
 
 
+@emits(ops.kept_postprocess)
+def _postprocess(out: Subgraph, node: Node) -> None:
+    out.add(node.op.name, node.inputs, node.outputs, **node.attrs["settings"]._asdict())
+
+
 def _bounds(clip: Node) -> tuple[float, float]:
     return clip.attrs["low"], clip.attrs["high"]
 

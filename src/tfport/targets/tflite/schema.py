@@ -13,6 +13,7 @@ TENSOR_TYPES = {
     }.items()
 }
 SAME, VALID = 0, 1
+CUSTOM = 32
 ACTIVATIONS = {
     (0.0, np.inf): (1, "RELU"),
     (-1.0, 1.0): (2, "RELU_N1_TO_1"),
@@ -152,6 +153,7 @@ BUILTINS = {
     "SUB": Builtin(41, "1.6 1.14 2.3 2.4 2.4", 28, _SUM),
     "SUM": Builtin(74, "1.10 1.15", *_REDUCER),
     "TANH": Builtin(28, "1.14 1.14 2.3"),
+    "TFLite_Detection_PostProcess": Builtin(CUSTOM, "1.13"),
     "TILE": Builtin(69, "1.10.1 2.2 2.8"),
     "TOPK_V2": Builtin(48, "1.7 1.14"),
     "TRANSPOSE": Builtin(39, "1.6 1.14 1.15 2.3 2.4"),

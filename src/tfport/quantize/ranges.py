@@ -1,0 +1,114 @@
+"""Chooses the range of a tensor that costs the outputs least on data yet to come."""
+
+from collections.abc import Collection, Mapping
+
+import numpy as np
+
+from tfport.ir import Graph, Grid, Value
+from tfport.quantize.sensitivity import Prober
+from tfport.quantize.survey import Survey, tail_length
+
+Span = tuple[float, float]
+_DEPTHS = np.linspace(0, 0.75, 25)  # how much of a sample's peak is cut off
+_BINS = 192
+_PRUDENCE = 1.0
+_TAIL = np.linspace(0, 12, 25)  # in tail lengths
+_TAIL_SHARES = np.exp(-_TAIL) / np.exp(-_TAIL).sum()
+
+
+def spanning(dtype: np.dtype, symmetric: bool, low: float, high: float) -> Grid:
+    """The grid that covers a range and has zero as a level."""
+    limits, low, high = np.iinfo(dtype), min(low, 0.0), max(high, 0.0)
+    if symmetric:
+        return Grid(dtype, max(-low, high) / limits.max or 1)
+    scale = (high - low) / (limits.max - limits.min) or 1
+    return Grid(dtype, scale, limits.min + int(np.floor(0.5 - low / scale)))
+
+
+def _clipping_curve(values: np.ndarray, gradient: np.ndarray, peak: float) -> np.ndarray:
+    """The squared error at the outputs from clipping one sample at each depth, over its peak's square."""
+    (near,) = np.nonzero(values > peak * (1 - _DEPTHS[-1]))
+    bins = ((1 - values[near] / peak) * _BINS).astype(np.intp)
+    cut = np.maximum(_DEPTHS[:, None] - (np.arange(_BINS) + 0.5) / _BINS, 0)
+    # Clipping errs in one direction, so the errors may add up where those of rounding cancel.
+    together = (cut @ np.bincount(bins, gradient[near], _BINS)) ** 2
+    return np.maximum(together, cut**2 @ np.bincount(bins, gradient[near] ** 2, _BINS))
+
+
+class Costs:
+    """What rounding and clipping a tensor cost, from the kept samples and the peaks of all."""
+
+    def __init__(self, peaks: np.ndarray, samples: int) -> None:
+        self.peaks, self.samples = peaks.astype(float), samples
+        self.rounding = self.negative_share = 0.0
+        self.curves: tuple[list[tuple[float, np.ndarray]], ...] = ([], [])
+        self.some = np.zeros(0, np.float32)
+
+    def add(self, array: np.ndarray, gradient: np.ndarray) -> None:
+        array, gradient = array.ravel(), gradient.ravel()
+        self.rounding += float((gradient * (array != 0)) @ gradient)
+        for side, curves in enumerate(self.curves):
+            values = array if side else -array
+            peak = float(values.max(initial=0))
+            curves.append((peak, _clipping_curve(values, gradient, peak) if peak else 0 * _DEPTHS))
+        if len(self.some) < 4096:
+            self.some = np.concatenate([self.some, array[:: len(array) // 509 + 1]])
+            self.negative_share = float((self.some < 0).sum() / max(1, len(self.some)))
+
+    def _clipping(self, side: int, bound: float) -> tuple[np.ndarray, np.ndarray]:
+        """Candidate distances of one end from zero, and what each costs for a sample."""
+        top, kept = self.peaks[:, side], sorted(self.curves[side], key=lambda pair: -pair[0])
+        tail = float(tail_length(top)) * _PRUDENCE
+        ends = np.concatenate([top[0] * np.linspace(0.3, 1, 36), top[0] + tail * _TAIL[1:]])
+        ends = np.minimum(ends, max(bound, top[0]))
+        # New samples have peaks like those seen, the highest of them spread over an exponential
+        # tail, and are shaped like the samples with high peaks.
+        lower = [peak for peak, _ in kept if peak < top[-1]]
+        peaks = np.concatenate([lower, top, top[-1] + tail * _TAIL]).clip(
+            1e-30, max(bound, top[0], 1e-30)
+        )
+        rare = len(top) / self.samples / 2
+        shares = np.concatenate(
+            [
+                np.full(len(lower), 1 / len(kept)),
+                np.full(len(top), rare / len(top)),
+                rare * _TAIL_SHARES,
+            ]
+        )
+        shape = np.sqrt(np.mean([curve for _, curve in kept[: max(4, len(kept) // 3)]], 0))
+        errors = np.interp(1 - ends[:, None] / peaks, _DEPTHS, shape) * peaks
+        return ends, errors**2 @ shares
+
+    def best(self, dtype: np.dtype, symmetric: bool, bounds: Span) -> Span:
+        """`bounds` are what the tensor cannot exceed."""
+        low, high = -float(self.peaks[0, 0]), float(self.peaks[0, 1])
+        whole = spanning(dtype, symmetric, low, high)
+        # 8-bit pixels, for one, are on that grid already.
+        is_exact = np.abs(whole.snap(self.some) - self.some).max(initial=0) < whole.scale / 16
+        if is_exact or not 0 < self.rounding < np.inf:
+            return low, high
+        below, cut_below = self._clipping(0, -bounds[0])
+        above, cut_above = self._clipping(1, bounds[1])
+        lengths = 2 * np.maximum.outer(below, above) if symmetric else np.add.outer(below, above)
+        errors = self.rounding / len(self.curves[0]) * (lengths / 256**dtype.itemsize) ** 2 / 12
+        errors += np.add.outer(cut_below, cut_above)
+        i, j = np.unravel_index(errors.argmin(), errors.shape)
+        return -float(below[i]), float(above[j])
+
+
+def costs(
+    graph: Graph, survey: Survey, tensors: Collection[Value], gain: Mapping[Value, np.ndarray]
+) -> dict[Value, Costs]:
+    """For the outputs of `graph`, of each tensor after its gain."""
+    found = {
+        x: Costs(survey.peaks[x].scaled(gain[x].ravel() if x in gain else None), survey.count)
+        for x in tensors
+    }
+
+    def see(x: Value, array: np.ndarray, gradient: np.ndarray) -> None:
+        found[x].add(*((array * gain[x], gradient / gain[x]) if x in gain else (array, gradient)))
+
+    prober = Prober(graph, found)
+    for sample in survey.kept:
+        prober.probe(sample, see)
+    return found
