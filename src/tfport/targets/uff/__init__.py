@@ -3,18 +3,28 @@
 from collections import Counter
 from pathlib import Path
 
-from tfport import passes
+from tfport import ops, passes
 from tfport.errors import UnsupportedError
 from tfport.ir import Graph, Interface
 from tfport.options import Options
 from tfport.passes.legalize import legalize
-from tfport.targets import NeedsOnnx, Written
+from tfport.targets import NeedsOnnx, Plugged, Written
 from tfport.targets.uff import container, kernels, limits, nodes, rewrites, usage
 from tfport.targets.uff.preprocessing import later_inputs
 
-__all__ = ["later_inputs", "lower", "write"]
+__all__ = ["later_inputs", "lower", "with_plugins", "write"]
 
 _RUNTIME = "TensorRT 8 or older; TensorRT's parser has not been run on this file"
+
+
+def with_plugins(
+    graph: Graph, reference: Graph, interface: Interface, options: Options
+) -> Plugged | None:
+    if not any(node.op is ops.detections for node in graph.nodes):
+        return None
+    from tfport.targets.uff import detector
+
+    return detector.with_plugins(graph, reference, interface)
 
 
 def lower(graph: Graph, options: Options, notes: set[str]) -> Graph:

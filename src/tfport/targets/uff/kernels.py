@@ -4,7 +4,7 @@ from tfport import ops
 from tfport.ir import Node, Op, Value, constant
 from tfport.ops.windows import Padding, no_padding
 from tfport.passes.simplify import uniform
-from tfport.targets.uff import schema
+from tfport.targets.uff import plugins, schema
 from tfport.targets.uff.nodes import Emitter, Field, Network, with_batch
 
 _FUNCS = {
@@ -98,6 +98,7 @@ _BY_OPERATION: dict[str, Emitter] = {"Reduce": _reduce, "Pool": _pool}
 EMITTERS: dict[Op, Emitter] = {
     **{op: _BY_OPERATION.get(operation, _elementwise) for op, (operation, _) in _FUNCS.items()},
     **dict.fromkeys((ops.reshape, ops.squeeze, ops.expand_dims), _reshape),
+    **plugins.EMITTERS,
     ops.clip: _relu,
     ops.conv: _conv,
     ops.conv_transpose: _conv_transpose,

@@ -17,7 +17,7 @@ from tfport.passes.legalize import Kernel
 from tfport.passes.replay import replay
 from tfport.passes.simplify import uniform
 from tfport.targets import NeedsOnnx
-from tfport.targets.uff import schema
+from tfport.targets.uff import plugins, schema
 from tfport.targets.uff.kernels import EMITTERS
 
 _MOST_LINES = 12
@@ -131,7 +131,7 @@ def _problem(node: Node, batch: Dim) -> str | None:
         return "moves, slices, joins or reduces axis 0, which is the batch"
     if problem := tensor_problem(node.output):
         return f"gives a tensor that {problem}"
-    return _form_problem(node)
+    return None if node.op in plugins.EMITTERS else _form_problem(node)
 
 
 def check(graph: Graph) -> None:

@@ -15,6 +15,8 @@ _MOST_NUMBERS = 16
 
 def later_inputs(graph: Graph, names: Sequence[str]) -> Cut | None:
     """The first tensors that UFF can take, if only preprocessing comes before them."""
+    if any(node.op is ops.nms for node in graph.walk()):
+        return None  # an SSD loses all its preprocessing, once it is recognised
     resized = {node.inputs[0] for node in graph.nodes if node.op in _RESIZES}
 
     def is_too_early(x: Value) -> bool:
@@ -39,13 +41,33 @@ def later_inputs(graph: Graph, names: Sequence[str]) -> Cut | None:
     if max(origins.values()) > 1 or any(node.origin in origins for node in rest):
         return None
     named = dict(zip(names, graph.inputs, strict=True))
-    dropped = ", ".join(f"{name} ({x})" for name, x in named.items() if x in early)
+    dropped = {name: x for name, x in named.items() if x in early}
     kept = {name: x for name, x in named.items() if x not in early}
     return Cut(
         kept | {x.node.origin: x for x in needed if x.node},
-        f"cut at {', '.join(origins)}, where UFF can begin; the caller now takes {dropped} and "
-        f"does this: {'; '.join(map(_in_words, steps))}",
+        f"cut at {', '.join(origins)}, where UFF can begin; {_left_to_the_caller(dropped, steps)}",
     )
+
+
+def whole_preprocessing(graph: Graph, names: Sequence[str]) -> tuple[Value, str] | None:
+    """The image that the first layer sees, if UFF cannot take the graph's own input."""
+    x, steps = graph.inputs[0], []
+    for node in graph.nodes:
+        if not _is_preprocessing(node) or node.op in (ops.pad, ops.concat):
+            break
+        steps.append(node)
+    is_resized = any(node.op in _RESIZES for node in steps)
+    if len(names) > 1 or not steps or not (is_resized or tensor_problem(x)):
+        return None
+    image = steps[-1].output
+    if tensor_problem(image) or not image.source:
+        return None
+    return image, _left_to_the_caller({names[0]: x}, steps)
+
+
+def _left_to_the_caller(inputs: dict[str, Value], steps: Sequence[Node]) -> str:
+    taken = ", ".join(f"{name} ({x})" for name, x in inputs.items())
+    return f"the caller now takes {taken} and does this: {'; '.join(map(_in_words, steps))}"
 
 
 def _is_preprocessing(node: Node) -> bool:

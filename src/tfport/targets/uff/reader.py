@@ -11,7 +11,7 @@ from tfport import ops
 from tfport.errors import FormatError, UnsupportedError, UsageError
 from tfport.ir import Builder, Dim, Graph, ShapeError, Value, constant, current, dims
 from tfport.ops.windows import Padding
-from tfport.targets.uff import schema, uff_pb2
+from tfport.targets.uff import plugins, schema, uff_pb2
 
 _DTYPES = {code: dtype for dtype, code in schema.DTYPES.items()}
 
@@ -155,6 +155,7 @@ def _slice_of_shape(
 
 
 _OPERATORS: dict[str, Callable[..., Value]] = {
+    **plugins.READERS,
     "Activation": lambda x, func: (
         ops.clip(x, **schema.RELUS[func]) if func in schema.RELUS else func(x)
     ),

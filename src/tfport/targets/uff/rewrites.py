@@ -198,6 +198,38 @@ def channel_multiplier(node: Node) -> Value | None:
     return node.again(_examples(copies, *x.shape[1:-1], filters), kernel, bias, groups=filters)
 
 
+@_on(ops.concat)
+def border_of_zeros(node: Node) -> Value | None:
+    """Concat is only known on computed tensors."""
+    axis, data = node.attrs["axis"], [x for x in node.inputs if uniform(x) != 0]
+    if len(data) != 1 or axis == 0:
+        return None
+    (x,), place = data, node.inputs.index(data[0])
+    before = sum(zeros.static_shape[axis] for zeros in node.inputs[:place])
+    return ops.pad_axis(x, axis, before, node.output.shape[axis] - x.shape[axis] - before)
+
+
+@_on(ops.pad)
+def one_border(node: Node) -> Value | None:
+    x, border, fill = node.inputs
+    inner = made_by(x, ops.pad)
+    if not inner or inner.inputs[2] is not fill:
+        return None
+    return ops.pad(inner.inputs[0], inner.inputs[1] + border, fill)
+
+
+@RULES.on(ops.gather)
+def channels_of_a_conv(node: Node) -> Value | None:
+    x, channels = node.inputs
+    conv = made_by(x, ops.conv)
+    if not conv or conv.attrs["groups"] > 1 or node.attrs["axis"] != x.rank - 1:
+        return None
+    if not channels.is_constant or channels.rank != 1:
+        return None
+    image, *weights = conv.inputs
+    return conv.again(image, *(ops.gather(w, channels, axis=w.rank - 1) for w in weights))
+
+
 @_on(ops.resize_nearest)
 def whole_enlargement(node: Node) -> Value | None:
     """Where every pixel becomes a block of the same size, rows and columns are repeated."""

@@ -4,6 +4,8 @@ import shlex
 
 from tfport import ops
 from tfport.ir import Graph, Interface, Value
+from tfport.targets.plugins import LOAD_PLUGINS
+from tfport.targets.uff import plugins
 
 _ON_IMAGES = (ops.conv, ops.conv_transpose, ops.max_pool, ops.average_pool, ops.lrn)
 
@@ -21,7 +23,9 @@ def _is_image(graph: Graph, x: Value) -> bool:
 
 
 def lines(graph: Graph, interface: Interface, file_name: str) -> tuple[str, ...]:
-    calls, flags = [], [f"--uff={file_name}"]
+    has_plugins = any(node.op in plugins.EMITTERS for node in graph.nodes)
+    calls = [LOAD_PLUGINS] * has_plugins
+    flags = [f"--uff={file_name}"]
     for name, x in zip(interface.inputs, graph.inputs, strict=True):
         if _is_image(graph, x):
             sizes, order = (x.shape[3], *x.shape[1:3]), "planar, channels first"
