@@ -14,11 +14,22 @@ Arrays = dict[str, np.ndarray]
 
 
 def load(path: Path) -> Callable[[Arrays], Arrays]:
+    try:
+        return _start(path)
+    except Exception as error:  # onnxruntime's errors have no base class of their own
+        if "NMS_TRT" not in str(error):
+            raise
+    from tfport.targets.onnx.tensorrt import stages
+
+    return stages.load(path, _start)
+
+
+def _start(model: Path | bytes) -> Callable[[Arrays], Arrays]:
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 4
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     # Without it, sums over int8 weights saturate on x86 processors that lack VNNI.
     options.add_session_config_entry("session.x64quantprecision", "1")
-    session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+    session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
     names = [output.name for output in session.get_outputs()]
     return lambda feeds: dict(zip(names, session.run(None, feeds), strict=True))
