@@ -117,7 +117,9 @@ class Loop:
 
     def _test(self, state: Sequence[Item]) -> Value | Blocked:
         result = self.condition(state)
-        return truth(result) if isinstance(result, Value) else Blocked(causes=[result])
+        if isinstance(result, Value):
+            return truth(result)
+        return first_blocked([result]) or Blocked(self.node, "has no usable condition")
 
     def _run(self) -> list[Item]:
         starts = self._test(self.state)

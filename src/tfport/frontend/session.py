@@ -9,8 +9,8 @@ from tfport.frontend.items import Unsupported
 from tfport.frontend.structure import Structure
 
 DEEPEST_NESTING = 48
-_MOST_VISITS = 200_000
-_VISITS_PER_NODE = 20
+_MOST_VISITS = 40_000
+_VISITS_PER_NODE = 64
 
 
 class Session:

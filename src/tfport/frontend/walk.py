@@ -130,8 +130,11 @@ class Walk:
         """True or False, Blocked, or else the first selector and predicate left to run time."""
         for condition in conditions:
             selector = yield scope, condition.selector
-            if not isinstance(selector, Value):
-                return selector is not DEAD and (first_blocked([selector]) or Blocked())
+            if selector is DEAD:
+                return False
+            if not isinstance(selector, Value) or (selector.is_static and selector.size != 1):
+                source = self.structure.nodes.get(condition.selector[0])
+                return first_blocked([selector]) or Blocked(source, "is not one predicate")
             with scope.builder:
                 tests = _tests(scalar(selector), condition)
             for test, wanted in tests:

@@ -11,6 +11,7 @@ from tfport.ops.control import branch, loop
 
 Observer = Callable[[Node, list[np.ndarray]], list[np.ndarray]]
 """Sees each node's results, and gives the results to go on with."""
+_LARGEST_STATE = 1 << 28
 
 
 class EvaluationError(Exception):
@@ -29,6 +30,7 @@ def evaluate(
 class _Evaluator:
     def __init__(self, observe: Observer | None, loop_seconds: float) -> None:
         self.observe, self.loop_seconds = observe, loop_seconds
+        self.deadline = np.inf
         self.last_users: dict[Graph, dict[Value, Node | None]] = {}
 
     def run(
@@ -58,11 +60,16 @@ class _Evaluator:
         if node.op is branch:
             return self.run(node.regions[0 if operands[0] else 1], [], arrays)
         if node.op is loop:
-            deadline = time.monotonic() + self.loop_seconds
+            outer = self.deadline
+            self.deadline = min(outer, time.monotonic() + self.loop_seconds)
             while operands[0]:
-                if time.monotonic() > deadline:
+                is_huge = self.loop_seconds < np.inf and any(
+                    x.nbytes > _LARGEST_STATE for x in operands
+                )
+                if is_huge or time.monotonic() > self.deadline:
                     raise EvaluationError(f"the loop at {node.origin} does not end in time")
                 operands = self.run(node.regions[0], operands[1:], arrays)
+            self.deadline = outer
             return operands[1:]
         try:
             return node.op.run(operands, node.attrs, [x.dtype for x in node.outputs])

@@ -40,7 +40,9 @@ def explicit(
     if padding != "same":
         return padding
     totals = (
-        dims.maximum((dims.ceil_div(size, stride) - 1) * stride + span - size, 0)
+        0
+        if span == 1
+        else dims.maximum((dims.ceil_div(size, stride) - 1) * stride + span - size, 0)
         for size, span, stride in zip(sizes, spans, strides, strict=True)
     )
     return tuple((total // 2, total - total // 2) for total in totals)

@@ -76,18 +76,20 @@ def has_plain_padding(node: Node) -> bool:
 
 @RULES.on(ops.conv, ops.max_pool)
 def explicit_padding(node: Node) -> Value | None:
-    if has_plain_padding(node):
-        return None
+    """Kernels know SAME and VALID. Runtime 2.14 miscounts SAME where a stride skips elements."""
     (x, *rest), attrs = node.inputs, node.attrs
     spans = reach(rest[0].shape[:-2], attrs["dilations"]) if rest else attrs["window"]
-    if attrs["padding"] == explicit("same", x.shape[1:-1], spans, attrs["strides"]) or (
-        set(attrs["strides"]) == {1}
-        and attrs["padding"] == explicit("same", spans, spans, attrs["strides"])
+    sizes, strides, valid = x.shape[1:-1], attrs["strides"], no_padding(x.rank - 2)
+    skips = not all(map(dims.at_most, strides, spans))
+    if attrs["padding"] == valid or (attrs["padding"] == "same" and not skips):
+        return None
+    pairs = explicit(attrs["padding"], sizes, spans, strides)
+    if not skips and pairs == explicit(
+        "same", spans if max(strides) == 1 else sizes, spans, strides
     ):
         return node.again(*node.inputs, padding="same")
     fill = x.dtype.type(0) if rest else neutral_extreme(x.dtype, False)
-    padded = ops.pad(x, [(0, 0), *attrs["padding"], (0, 0)], fill)
-    return node.again(padded, *rest, padding=no_padding(x.rank - 2))
+    return node.again(ops.pad(x, [(0, 0), *pairs, (0, 0)], fill), *rest, padding=valid)
 
 
 @RULES.on(ops.conv)
