@@ -7,18 +7,19 @@ from typing import Any
 
 import numpy as np
 
-from tfport import formats, frontend, media
+from tfport import formats, frontend, media, pipeline, targets
 from tfport.errors import FormatError, UsageError, VerificationError, only_conversion_errors
 from tfport.frontend.names import choose_signature, resolve
 from tfport.ir import Graph
 from tfport.ops.evaluation import EvaluationError
 from tfport.ops.windows import to_channels_last
-from tfport.options import GivenShape, Inputs, PathLike, Request, make_request
+from tfport.options import App, GivenShape, Inputs, Options, PathLike, Request, make_request
 from tfport.passes import channels, sizes
+from tfport.profiles import parse_profile
 from tfport.receipt import Verification
 from tfport.running import feeds
 from tfport.targets import listing
-from tfport.targets.listing import Tensor
+from tfport.targets.listing import Listing, Tensor
 from tfport.verify import Runner, check, finished
 from tfport.verify.samples import stretched
 
@@ -39,6 +40,7 @@ def verify_file(
     nchw_inputs: Iterable[str] | None = None,
     nchw_outputs: Iterable[str] | None = None,
     drop_fake_quant: bool = False,
+    profile: str | None = None,
 ) -> Verification:
     """Checks a .tflite, .onnx or .uff file from any converter against its TensorFlow model.
 
@@ -65,29 +67,69 @@ def verify_file(
         source = formats.load(Path(model).expanduser(), signature or listed.signature, request.tags)
         if signature is None and listed.signature in source.signatures:
             request = request._replace(signature=listed.signature)
-        fed, fetched = _paired(source, request, listed)
-        shapes = {name: _shape(name, x, request) for name, x in fed.items()}
-        request = request._replace(inputs=shapes, outputs=tuple(fetched))
-        imported = frontend.import_model(source, request)
-        if missing := imported.inputs[len(fed) :]:
-            raise UsageError(
-                f"the model also needs {', '.join(missing)}, which the file does not take; "
-                "give the value that it was converted with, as --pin NAME=VALUE"
-            )
-        graph = channels.first_at_edges(imported.graph, imported.inputs, imported.outputs, request)
-        listed = listed._replace(inputs=tuple(fed.values()), outputs=tuple(fetched.values()))
+        options = _as_written_for(profile, target, listed)
+        if options is None:
+            graph, names, listed = _plain_reference(source, request, listed)
+        else:
+            graph, names = _adapted_reference(source, request, listed, target, options)
         failures: list[str] = []
         if data is None:
             trials = _generated(graph, listed.inputs, failures)
         else:
-            trials = _given(graph, [x._replace(name=name) for name, x in fed.items()], data)
+            named = [x._replace(name=name) for name, x in zip(names, listed.inputs, strict=True)]
+            trials = _given(graph, named, data)
         if not trials:
             return check.no_sample(failures)
         return finished.compare(graph, trials, data is not None, path, listed, runner)
 
 
+def _as_written_for(profile: str | None, target: str, file: Listing) -> Options | None:
+    """The options that gave the file other inputs and outputs than the model's, if any did."""
+    shapes = [x.shape or () for x in file.outputs]
+    rows = shapes[0][1] if len(shapes) == 4 and shapes[0][::2] == (1, 4) else None
+    if profile is None and rows and file.has_metadata:
+        profile = "android"
+    if profile is None and not any(operator.type.endswith("_TRT") for operator in file.operators):
+        return None
+    return Options(profile=parse_profile(profile, target), app=App(detections=rows))
+
+
+def _plain_reference(
+    model: formats.Model, request: Request, file: Listing
+) -> tuple[Graph, Sequence[str], Listing]:
+    """The graph, the model's names for its inputs, and the file with its ends in the same order."""
+    fed, fetched = _paired(model, request, file)
+    shapes = {name: _shape(name, x, request) for name, x in fed.items()}
+    request = request._replace(inputs=shapes, outputs=tuple(fetched))
+    imported = frontend.import_model(model, request)
+    if missing := imported.inputs[len(fed) :]:
+        raise UsageError(
+            f"the model also needs {', '.join(missing)}, which the file does not take; "
+            "give the value that it was converted with, as --pin NAME=VALUE"
+        )
+    graph = channels.first_at_edges(imported.graph, imported.inputs, imported.outputs, request)
+    return graph, list(fed), file._replace(inputs=(*fed.values(),), outputs=(*fetched.values(),))
+
+
+def _adapted_reference(
+    model: formats.Model, request: Request, file: Listing, target: str, options: Options
+) -> tuple[Graph, Sequence[str]]:
+    """The graph that `convert` checks such a file against, and the names of its inputs."""
+    if not request.inputs and all(x.name in model.nodes for x in file.inputs):
+        request = request._replace(inputs={x.name: _shape(x.name, x, request) for x in file.inputs})
+    imported, _, interface, _ = pipeline.prepare(
+        model, request, targets.target(target), options, lambda stage, share: None
+    )
+    if (len(interface.inputs), len(interface.outputs)) != (len(file.inputs), len(file.outputs)):
+        raise UsageError(
+            f"the file does not have the ends {', '.join(interface.inputs + interface.outputs)}; "
+            "give the --input, --output and --for that it was converted with"
+        )
+    return imported.graph, interface.inputs
+
+
 def _paired(
-    model: formats.Model, request: Request, file: listing.Listing
+    model: formats.Model, request: Request, file: Listing
 ) -> tuple[dict[str, Tensor], dict[str, Tensor]]:
     """The file's inputs and outputs, by the model's names for them."""
     key, signature = choose_signature(model, request.signature, False)
@@ -106,17 +148,15 @@ def _paired(
         wanted = [resolve(model, keys, name)[0] for name in given]
         by_name = {name: x for name, x in zip(found, ends, strict=True) if name}
         if len(by_name) == len(ends) and by_name.keys() >= set(wanted):
-            return (
-                {name: by_name[name] for name in wanted}
-                if wanted and side == "outputs"
-                else by_name
-            )
+            chosen = wanted if wanted and side == "outputs" else by_name
+            return {name: by_name[name] for name in chosen}
         if not wanted:
             wanted = list(getattr(frontend.import_model(model, request), side))
         if len(wanted) != len(ends):
             raise (VerificationError if given else UsageError)(
-                f"the file's {side} are {', '.join(x.name for x in ends) or 'none'}, and the model's are "
-                f"{', '.join(wanted) or 'none'}; name one for each, in order, with --{side[:-1]}"
+                f"the file's {side} are {', '.join(x.name for x in ends) or 'none'}, and the "
+                f"model's are {', '.join(wanted) or 'none'}; name one for each, in order, "
+                f"with --{side[:-1]}"
             )
         # Those that the file calls by other names go by position.
         rest = (
@@ -166,13 +206,14 @@ def _spread(array: np.ndarray, dtype: str) -> np.ndarray:
 
 
 def _given(graph: Graph, inputs: Sequence[Tensor], data: Any) -> list[check.Expected]:
-    entries = []
+    entries: list[Any] = []
     for entry in [data] if isinstance(data, str | Path | Mapping | np.ndarray) else data:
-        is_folder = isinstance(entry, str | Path) and Path(entry).is_dir()
-        files = sorted(Path(entry).iterdir()) if is_folder else ()
-        entries += (
-            [f for f in files if f.suffix.lower() in _DATA_SUFFIXES] if is_folder else [entry]
-        )
+        if isinstance(entry, str | Path) and Path(entry).is_dir():
+            entries += sorted(
+                f for f in Path(entry).iterdir() if f.suffix.lower() in _DATA_SUFFIXES
+            )
+        else:
+            entries.append(entry)
     if not entries:
         raise UsageError("the data holds no sample; give .npy, .npz, image or WAV files")
     shaped = [

@@ -63,7 +63,8 @@ def classifier(
     x = tf.reduce_mean(x, (1, 2), name="features")
     if dropout:
         x = tf1.nn.dropout(x, rate=1 - tf1.placeholder(tf.float32, [], "keep_prob"))
-    logits = tf.identity(ranged(x @ (4 * weights(16, len(LABELS))), -8, 8, trained), "logits")
+    x = x @ (4 * weights(16, len(LABELS))) + weights(len(LABELS))
+    logits = tf.identity(ranged(x, -8, 8, trained), "logits")
     tf.nn.softmax(logits, name=result)
 
 

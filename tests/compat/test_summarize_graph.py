@@ -13,7 +13,8 @@ node { name: "w" op: "Const" attr { key: "dtype" value { type: DT_FLOAT } } attr
        value { tensor { dtype: DT_FLOAT tensor_shape { dim { size: 1234 } } float_val: 0.5 } } } }
 """
 VARIABLE = """
-node { name: "v\\033" op: "VariableV2" device: "/cpu:0" attr { key: "dtype" value { type: DT_INT64 } }
+node { name: "v\\033" op: "VariableV2" device: "/cpu:0"
+       attr { key: "dtype" value { type: DT_INT64 } }
        attr { key: "shape" value { shape { unknown_rank: true } } } }
 """
 
@@ -29,7 +30,8 @@ def test_layout():
         "Op types used: 2 Placeholder, 1 Const, 1 Mul",
         "To use with tensorflow/tools/benchmark:benchmark_model try these arguments:",
         "bazel run tensorflow/tools/benchmark:benchmark_model -- --graph=g.pb --show_flops "
-        "--input_layer=y,z --input_layer_type=float,uint8 --input_layer_shape=-1,10: --output_layer=out",
+        "--input_layer=y,z --input_layer_type=float,uint8 --input_layer_shape=-1,10: "
+        "--output_layer=out",
         "y (Placeholder): []",
         "z (Placeholder): []",
         "w (Const): [], value=Tensor<type: float shape: [1234] values: 0.5 0.5 0.5...>",

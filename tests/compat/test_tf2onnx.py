@@ -43,7 +43,8 @@ def test_frozen_graph_with_a_shape():
 def test_checkpoint():
     models.write_checkpoint("./model.ckpt", "input_img", "DetResults")
     succeed(
-        "tfport tf2onnx --checkpoint model.ckpt.meta --inputs input_img:0 --outputs DetResults:0 --output m.onnx"
+        "tfport tf2onnx --checkpoint model.ckpt.meta --inputs input_img:0 "
+        "--outputs DetResults:0 --output m.onnx"
     )
     assert names() == (["input_img:0"], ["DetResults:0"])
     assert onnx.load("m.onnx").opset_import[0].version == 15

@@ -12,7 +12,8 @@ import tfport
 
 DPP = ",".join(models.POSTPROCESS_OUTPUTS)
 NORMALIZED = "normalized_input_image_tensor"
-SSD = f"--input_shapes=1,300,300,3 --input_arrays={NORMALIZED} --output_arrays={DPP} --allow_custom_ops"
+SSD = f"--input_shapes=1,300,300,3 --input_arrays={NORMALIZED} --output_arrays={DPP}"
+SSD += " --allow_custom_ops"
 UINT8 = "--inference_type=QUANTIZED_UINT8"
 FORMATS = "--input_format=TENSORFLOW_GRAPHDEF --output_format=TFLITE"
 DETECTIONS = [(name, "float32", 0, 0) for name in models.POSTPROCESS_OUTPUTS]
@@ -63,7 +64,8 @@ POSTED = {
     "input type and logging": (
         lambda: models.classifier("input", "embeddings", (None, None, None, 3)),
         f"toco --input_file=g.pb {FORMATS} --inference_type=FLOAT --input_type=FLOAT "
-        "--input_arrays=input --output_arrays=embeddings --input_shapes=1,160,1,3 --v=2 --logtostderr",
+        "--input_arrays=input --output_arrays=embeddings --input_shapes=1,160,1,3 "
+        "--v=2 --logtostderr",
         [floats("input"), floats("embeddings")],
     ),
     "singular output": (
@@ -200,7 +202,8 @@ def test_drawings():
     toco(models.classifier(), f"{CLASSIFY} --dump_graphviz=dump")
     succeed(f"tfport toco {CLASSIFY} --output_format=GRAPHVIZ_DOT --output_file=g.dot")
     succeed(
-        "tfport toco --input_file=m.tflite --input_format=TFLITE --output_format=GRAPHVIZ_DOT --output_file=m.dot"
+        "tfport toco --input_file=m.tflite --input_format=TFLITE "
+        "--output_format=GRAPHVIZ_DOT --output_file=m.dot"
     )
     (text,) = {path.read_text() for path in Path().rglob("*.dot")}
     assert text.startswith("digraph") and text.count("CONV_2D") == 2

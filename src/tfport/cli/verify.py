@@ -18,6 +18,7 @@ from tfport.receipt import printable
 )
 @part_options
 @form_options
+@click.option("--for", "profile", metavar="PROFILE", help="The profile that FILE was written for.")
 @click.option("--json", "as_json", is_flag=True, help="Print the outcome as JSON.")
 def verify(model: str, file: str, data: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """Check FILE, from any converter, against the TensorFlow MODEL. Exits with 1 if it differs.

@@ -54,7 +54,7 @@ class Conversion(NamedTuple):
 
     @property
     def request(self) -> Request:
-        return make_request(**{key: self.options.get(key) for key in _IN_REQUEST})
+        return make_request(**{key: own for key, own in self.options.items() if key in _IN_REQUEST})
 
     def load(self) -> formats.Model:
         return formats.load(self.model.expanduser(), self.request.signature, self.request.tags)

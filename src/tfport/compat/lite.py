@@ -331,7 +331,9 @@ def toco_convert(
 
 
 def _inputs(names: Sequence[str], shapes: Shapes | None) -> Shapes:
-    plain = [name.removesuffix(":0") for name in ([names] if isinstance(names, str) else names)]
+    plain = [
+        name.removesuffix(":0") for name in ([names] if isinstance(names, str) else names or ())
+    ]
     given = {name.removesuffix(":0"): shape for name, shape in (shapes or {}).items()}
     if unknown := given.keys() - set(plain):
         raise UsageError(f"input_shapes names {min(unknown)}, which is not in input_arrays")
@@ -347,7 +349,7 @@ def _live_ends(inputs: Sequence[Any], outputs: Sequence[Any]) -> dict[str, Any]:
 def _members(kind: type[enum.Enum], given: Any) -> list[str]:
     """The names of these members, or of TensorFlow's own."""
     listed = [given] if isinstance(given, enum.Enum | str) else given or ()
-    names = [getattr(member, "name", member) for member in listed]
+    names = [str(getattr(member, "name", member)) for member in listed]
     if unknown := [name for name in names if name not in kind.__members__]:
         raise UsageError(f"{unknown[0]} is not supported; use {', '.join(kind.__members__)}")
     return names

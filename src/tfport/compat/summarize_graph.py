@@ -141,5 +141,6 @@ def _structure(
                 x.decode(errors="replace") if isinstance(x, bytes) else f"{x:.9g}" for x in first
             )
             shown += "..." * (value.size > _VALUES_SHOWN)
-            line += f", value=Tensor<type: {_type_name(node)} shape: {_sizes(value.shape)} values: {shown}>"
+            kind = f"type: {_type_name(node)} shape: {_sizes(value.shape)}"
+            line += f", value=Tensor<{kind} values: {shown}>"
         yield line

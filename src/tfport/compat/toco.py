@@ -11,7 +11,7 @@ from tfport.compat import tflite_settings
 from tfport.compat.conversion import Conversion, note
 from tfport.compat.flags import Parser, name_list, number, number_list
 from tfport.compat.lite import OpsSet
-from tfport.compat.tflite_settings import FLOAT, Settings
+from tfport.compat.tflite_settings import FLOAT, NO_CUSTOM_OPS, NO_FLEX, ROUNDING_ONLY, Settings
 from tfport.errors import UsageError, only_conversion_errors
 from tfport.formats import Model
 from tfport.receipt import printable
@@ -27,23 +27,26 @@ _TYPES |= {name.upper(): name for name in (FLOAT, "float16", "float64", "bool", 
 _TYPES |= {name.upper(): name for name in ("uint8", "int8", "int16", "int32", "int64")}
 
 _NEEDLESS = {
-    "--enable_select_tf_ops --force_select_tf_ops --experimental_select_user_tf_ops": tflite_settings.NO_FLEX,
-    "--allow_custom_ops --custom_opdefs": tflite_settings.NO_CUSTOM_OPS,
-    "--change_concat_input_ranges --reorder_across_fake_quant": tflite_settings.ROUNDING_ONLY,
+    "--enable_select_tf_ops --force_select_tf_ops --experimental_select_user_tf_ops": NO_FLEX,
+    "--allow_custom_ops --custom_opdefs": NO_CUSTOM_OPS,
+    "--change_concat_input_ranges --reorder_across_fake_quant": ROUNDING_ONLY,
     "--drop_control_dependency": "control dependencies are always resolved",
-    "--enable_v1_converter --experimental_new_converter --experimental_new_quantizer": "tfport has one converter",
+    "--enable_v1_converter --experimental_new_converter": "tfport has one converter",
+    "--experimental_new_quantizer": "tfport has one quantiser",
     "--variable_batch --allow_dynamic_tensors": "unknown sizes stay dynamic",
-    "--allow_nonexistent_arrays --allow_nonascii_arrays --model_checks": "tfport makes its own checks",
-    "--dedupe_array_min_size_bytes --split_tflite_lstm_inputs --debug_disable_recurrent_cell_fusion "
-    "--allow_nudging_weights_to_use_fast_gemm_kernel --unfold_batchmatmul --accumulation_type "
-    "--allow_bfloat16": "it tunes the old converter",
-    "--v --logtostderr --dump_graphviz_video --conversion_summary_dir": "the receipt is tfport's log",
+    "--allow_nonexistent_arrays --allow_nonascii_arrays --model_checks": "tfport checks by itself",
+    "--dedupe_array_min_size_bytes --split_tflite_lstm_inputs --unfold_batchmatmul "
+    "--debug_disable_recurrent_cell_fusion --allow_nudging_weights_to_use_fast_gemm_kernel "
+    "--accumulation_type --allow_bfloat16": "it tunes the old converter",
+    "--v --logtostderr --dump_graphviz_video --conversion_summary_dir": "the receipt is the log",
 }
 _REFUSED = {
-    "--rnn_states": "name each state in --input_arrays and its next value in --output_arrays, and feed it back",
-    "--arrays_extra_info_file": "let data give the ranges, with tfport convert --quantize uint8 --calibration DATA",
+    "--rnn_states": "name each state in --input_arrays and its next value in --output_arrays",
+    "--arrays_extra_info_file": "use tfport convert --quantize uint8 --calibration DATA",
     "--model_flags_file": "give its settings as flags, such as --input_arrays",
-    "--default_int16_ranges_min --default_int16_ranges_max --propagate_fake_quant_num_bits": "for 16 bits, use tfport convert --quantize int16",
+    "--default_int16_ranges_min --default_int16_ranges_max --propagate_fake_quant_num_bits": (
+        "for 16 bits, use tfport convert --quantize int16"
+    ),
 }
 
 

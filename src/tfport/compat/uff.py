@@ -133,7 +133,7 @@ def _planned(
     wants_plugins = (
         bool(outputs) and set(outputs) <= _PLUGIN_OUTPUTS - conversion.load().nodes.keys()
     )
-    shapes, rename = {}, {}
+    shapes, rename = {}, dict[str, str]()
     for entry in inputs:
         name, new, dtype, sizes = (*map(str.strip, entry.split(",", 3)), "", "", "")[:4]
         if dtype.rpartition(".")[2] not in ("float", "float32"):

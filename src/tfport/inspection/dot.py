@@ -6,7 +6,8 @@ from tfport.targets.listing import Listing
 
 def as_dot(listing: Listing) -> str:
     """Nodes are numbered, so that the model's names appear in labels only."""
-    lines, makers = [], {}
+    lines: list[str] = []
+    makers = {}
 
     def add(shape: str, *label: str) -> str:
         lines.append(f"  n{len(lines)} [shape={shape}, label={_quoted(*label)}];")

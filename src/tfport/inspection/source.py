@@ -164,7 +164,9 @@ def _parameters(model: Model, node: Node) -> int:
     try:
         if node.name in model.variables and model.nodes[node.name] is node:
             value = model.variables[node.name]
-        elif node.op != "Const" or (value := node.attrs.get("value")) is None:
+        elif node.op == "Const" and "value" in node.attrs:
+            value = node.attrs["value"]
+        else:
             return 0
     except ConversionError:
         return 0  # The targets' verdicts name what cannot be read.

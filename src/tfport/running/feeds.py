@@ -10,7 +10,8 @@ from tfport import media
 from tfport.errors import UsageError
 from tfport.targets.listing import Tensor
 
-PixelRange = tuple[float, float]
+PixelRange = tuple[Any, Any]
+"""What black and white stand for: numbers, or arrays with one for each channel."""
 
 
 class Sample(NamedTuple):
@@ -51,7 +52,7 @@ def image_layout(x: Tensor) -> Layout | None:
 def samples(
     given: Sequence[Any], inputs: Sequence[Tensor], pixels: PixelRange | None
 ) -> list[Sample]:
-    """Each entry is a sample, except that several files in order can make one for several inputs."""
+    """Each entry is a sample, unless several files in order make one for several inputs."""
     entries = [_opened(entry) for entry in given]
     wanted = [x for x in inputs if not _is_rate(x, entries)]
     is_named = [isinstance(content, Mapping) for _, content in entries]
@@ -61,7 +62,8 @@ def samples(
     elif len(wanted) != 1 and not all(is_named):
         names = ", ".join(x.name for x in wanted) or "nothing"
         raise UsageError(
-            f"the model takes {names}; give one file for each, in that order, or a .npz with those names"
+            f"the model takes {names}; give one file for each, in that order, "
+            "or a .npz with those names"
         )
     return [
         _sample(
@@ -77,7 +79,7 @@ def samples(
 def _opened(entry: Any) -> tuple[str, Any]:
     """A label, and the arrays or the path of an image or a sound."""
     if isinstance(entry, Mapping):
-        return "the arrays", {name: _opened(value)[1] for name, value in entry.items()}
+        return "the sample", {name: _opened(value)[1] for name, value in entry.items()}
     if not isinstance(entry, str | Path):
         return "the array", np.asarray(entry)
     path = Path(entry).expanduser()
@@ -106,10 +108,11 @@ def _sample(
         content = contents.get(x.name.removesuffix(":0"))
         if content is None and _is_rate(x, list(contents.items())):
             rate = media.read_sound(next(filter(_is_sound, contents.values())))[1]
-            array = np.full(x.shape or (), rate)  # type: ignore[arg-type]
+            array = np.full([1] * len(x.shape or ()), rate)
         elif content is None:
             raise UsageError(
-                f"{label} has nothing for the input {x.name}; it has {', '.join(named) or 'no arrays'}"
+                f"{label} has nothing for the input {x.name}; "
+                f"it has {', '.join(named) or 'no arrays'}"
             )
         elif _is_sound(content):
             array = _sound(content, x, notes)
@@ -138,7 +141,7 @@ def _image(
     array: np.ndarray, x: Tensor, layout: Layout, pixels: PixelRange | None, notes: list[str]
 ) -> np.ndarray:
     if pixels:
-        array = pixels[0] + array * np.float32((pixels[1] - pixels[0]) / 255)
+        array = pixels[0] + array * ((pixels[1] - pixels[0]) / 255)
     elif x.dtype == "int8":
         array = (array.astype(np.int16) - 128).astype(np.int8)
     elif "float" in x.dtype:

@@ -43,14 +43,16 @@ def top_classes(array: np.ndarray, labels: Labels, count: int) -> list[Class]:
     return [Class(i, labels.get(i - shift, ""), float(scores[i])) for i in best]
 
 
-def detections(outputs: Arrays, labels: Labels, least_score: float) -> list[Detection] | None:
-    """None unless the outputs are a detector's."""
+def detections(
+    outputs: Arrays, labels: Labels, least_score: float, for_apps: bool
+) -> list[Detection] | None:
+    """None unless the outputs are a detector's. A file for apps counts its classes from 0."""
     found = _plugin_rows(outputs) or _separate_tensors(outputs)
     if found is None:
         return None
     boxes, scores, classes, counts_from_one = found
     has_background = labels.get(0, _BACKGROUND[0]).lower() in _BACKGROUND
-    shift = has_background - counts_from_one
+    shift = has_background - (counts_from_one and not for_apps)
     rows = []
     for index in np.argsort(-scores, kind="stable"):
         number = None if classes is None else int(np.nan_to_num(classes[index]))

@@ -47,7 +47,7 @@ class Result(NamedTuple):
                 _write_arrays(path, self.outputs)
             elif suffix == ".npy":
                 with path.open("wb") as file:
-                    np.save(file, *self.outputs.values())
+                    np.save(file, next(iter(self.outputs.values())))
             else:
                 self.picture().save(path)
 

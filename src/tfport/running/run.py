@@ -34,6 +34,8 @@ class _Program(NamedTuple):
     inputs: Sequence[Tensor]
     call: Callable[[list[Arrays]], list[tuple[Arrays, float]]]
     """The outputs and the seconds for each of several feeds."""
+    for_apps: bool = False
+    pixel_range: feeds.PixelRange | None = None
 
 
 @only_conversion_errors()
@@ -51,12 +53,12 @@ def run(
     threshold: float = 0.5,
     time: bool = False,
 ) -> list[Result]:
-    """Runs a TensorFlow model, or a .tflite, .onnx or .uff file, and gives a result for each sample.
+    """Runs a TensorFlow model, or a .tflite, .onnx or .uff file. Gives a result per sample.
 
     Args:
         samples: Images, WAV, .npy or .npz files, arrays, or mappings from input names to those.
         labels: A text file or a label map. By default, the labels in a .tflite file's metadata.
-        pixel_range: What black and white are fed as. By default 0 and 255.
+        pixel_range: What black and white are fed as. By default as metadata says, or 0 and 255.
         top: How many classes to list.
         threshold: The lowest score of a detection to list.
         time: Whether to time further calls.
@@ -69,10 +71,10 @@ def run(
     target = listing.target_of(path)
     names = read_labels(labels) if labels else _packed_labels(path) if target == "tflite" else {}
     with _converted(path, target, request) if target else _source(path, request) as program:
-        prepared = feeds.samples(samples, program.inputs, pixel_range)
+        prepared = feeds.samples(samples, program.inputs, pixel_range or program.pixel_range)
         answers = program.call([sample.feeds for sample in prepared])
         return [
-            _result(sample, arrays, names, top, threshold)._replace(
+            _result(sample, arrays, names, top, threshold, program.for_apps)._replace(
                 seconds=_median_seconds(program, sample.feeds, seconds) if time else None
             )
             for sample, (arrays, seconds) in zip(prepared, answers, strict=True)
@@ -104,14 +106,17 @@ def _converted(path: Path, target: str, request: Request) -> Iterator[_Program]:
             answers = runner.run_series(path, series, _LONGEST_SECONDS, **file.choices)
             return [({x.name: x.to_real(a[x.name]) for x in file.outputs}, s) for a, s in answers]
 
+        pixel_range = None
+        if file.normalization and all("float" in x.dtype for x in file.inputs):
+            mean, std = map(np.array, file.normalization)
+            pixel_range = -mean / std, (255 - mean) / std
         try:
-            yield _Program(file.inputs, call)
+            yield _Program(file.inputs, call, file.has_metadata, pixel_range)
         except RuntimeMissing as missing:
             raise ConversionError(f"running {path} needs {missing}; install it") from None
         except RuntimeFailure as failure:
-            raise ConversionError(
-                f"the runtime cannot run {path} on this input: {' '.join(str(failure).split())[:400]}"
-            ) from None
+            cause = " ".join(str(failure).split())[:400]
+            raise ConversionError(f"the runtime cannot run {path} on this input: {cause}") from None
 
 
 def _packed_labels(path: Path) -> dict[int, str]:
@@ -130,9 +135,14 @@ def _median_seconds(program: _Program, arrays: Arrays, first: float) -> float:
 
 
 def _result(
-    sample: feeds.Sample, outputs: Arrays, labels: dict[int, str], top: int, threshold: float
+    sample: feeds.Sample,
+    outputs: Arrays,
+    labels: dict[int, str],
+    top: int,
+    threshold: float,
+    for_apps: bool,
 ) -> Result:
-    detections = findings.detections(outputs, labels, threshold)
+    detections = findings.detections(outputs, labels, threshold, for_apps)
     classes, mask, shares = {}, None, []
     if detections is None:
         classes = {

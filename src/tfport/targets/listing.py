@@ -79,6 +79,10 @@ class Listing(NamedTuple):
     """Whether some are stored in 8 or 16 bits."""
     signatures: tuple[str, ...] = ()
     signature: str | None = None
+    has_metadata: bool = False
+    """Whether the file describes itself to apps."""
+    normalization: tuple[tuple[float, ...], tuple[float, ...]] | None = None
+    """The means and standard deviations with which that says to feed pixels."""
 
     @property
     def choices(self) -> dict[str, str]:

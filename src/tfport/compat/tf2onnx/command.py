@@ -53,7 +53,7 @@ def _parser(program: str) -> Parser:
     parser.refused(
         {
             "--tflite --dequantize --tfjs": "give the TensorFlow model that the file was made from",
-            "--concrete_function": "save the function as a signature, and name it with --signature_def",
+            "--concrete_function": "save it as a signature, and name that with --signature_def",
             "--custom-ops --load_op_libraries": naming.CUSTOM_OPS,
             "--output_frozen_graph": "tfport needs no frozen graph and writes none; leave it out",
         }

@@ -108,7 +108,8 @@ def _from_concrete(
 def _check(others: Mapping[str, Any], large_model: bool) -> None:
     if large_model:
         raise UsageError(
-            "large_model is not supported here: tfport.convert writes weights past 2 GB beside the file by itself"
+            "large_model is not supported here: use tfport.convert, which writes weights "
+            "past 2 GB beside the file"
         )
     for key, value in others.items():
         if key not in (*_NEEDLESS, *_CUSTOM):

@@ -51,7 +51,7 @@ def read(path: Path, signature: str | None) -> Listing:
         sum(
             listing.size_of_one(x) or 0
             for x in stored.values()
-            if x.dtype.startswith(_WEIGHT_TYPES)
+            if x.shape and x.dtype.startswith(_WEIGHT_TYPES)
         ),
         listing.total(map(_multiply_adds, operators)),
         listing.any_rounded(stored.values()),

@@ -9,6 +9,7 @@ from ai_edge_litert import schema_py_generated as schema
 
 from tfport.targets import listing
 from tfport.targets.listing import Listing, Operator, Tensor
+from tfport.targets.tflite.apps import metadata, reading
 
 _BUILTINS = {code: name for name, code in vars(schema.BuiltinOperator).items() if name.isupper()}
 _TYPES = {code: name.lower() for name, code in vars(schema.TensorType).items() if name.isupper()}
@@ -48,7 +49,7 @@ def _listing(model: Any, wanted: str | None) -> Listing:
         for stored, tensor in zip(_each(graph, "Tensors"), tensors, strict=True):
             buffer = model.Buffers(stored.Buffer())
             is_weight = tensor.quantization or "float" in tensor.dtype or tensor.dtype == "int8"
-            if is_weight and (buffer.DataLength() or buffer.Size()):
+            if is_weight and tensor.shape and (buffer.DataLength() or buffer.Size()):
                 weights[stored.Buffer()] = tensor
         operators += [
             Operator(
@@ -58,6 +59,8 @@ def _listing(model: Any, wanted: str | None) -> Listing:
             )
             for operator in _each(graph, "Operators")
         ]
+    entries = (entry for entry in _each(model, "Metadata") if _text(entry.Name()) == metadata.KEY)
+    described = [model.Buffers(entry.Buffer()).DataAsNumpy().tobytes() for entry in entries]
     return Listing(
         "TFLite",
         _ends(graphs[index], signature, "Inputs"),
@@ -68,6 +71,8 @@ def _listing(model: Any, wanted: str | None) -> Listing:
         listing.any_rounded(weights.values()),
         tuple(signatures),
         key,
+        bool(described),
+        reading.normalization(described[0]) if described else None,
     )
 
 

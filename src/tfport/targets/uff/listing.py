@@ -24,7 +24,7 @@ def read(path: Path, signature: str | None) -> Listing:
     try:
         model = reader.read(data)
     except ConversionError:
-        pass  # With an unknown plugin or an input of unknown shape, only what the file declares is listed.
+        pass  # An unknown plugin or input shape leaves only what the file declares.
     else:
         known = {n.origin: listing.described(n.origin, n.output) for n in model.graph.nodes} | known
         known |= {
