@@ -77,7 +77,9 @@ def _from_upstream(
         graph = attempt(model, before, with_ranks(model, edges, before)).graph
     except UsageError:
         return None
-    return graph and tuple(dim if isinstance(dim, int) else None for dim in graph.outputs[0].shape)
+    if graph is None:
+        return None
+    return tuple(dim if isinstance(dim, int) else None for dim in graph.outputs[0].shape)
 
 
 def _from_use(model: Model, edges: Edges, entry: Input) -> Iterator[GivenShape]:

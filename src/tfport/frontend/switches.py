@@ -49,7 +49,7 @@ def _trains(model: Model, node: Node, seen: set[str]) -> bool:
 
 
 def _function_trains(model: Model, name: str | None, seen: set[str]) -> bool:
-    if name not in model.functions or name in seen or len(seen) > 64:
+    if name is None or name not in model.functions or name in seen or len(seen) > 64:
         return False
     seen.add(name)
     return any(_trains(model, node, seen) for node in model.functions[name].nodes.values())
@@ -86,7 +86,7 @@ def _training_selectors(
 
 def _passed_through(model: Model, node: Node, branch: str | None) -> Iterator[Tensor]:
     """The inputs of an If that a branch gives back as they are."""
-    if branch in model.functions:
+    if branch and branch in model.functions:
         function = model.functions[branch]
         given = dict(zip(function.arguments, node.inputs[1:], strict=False))
         for name, _ in function.outputs:

@@ -140,7 +140,7 @@ class Builder:
         types: list[Type] = inferred if op.multiple else [inferred]
         sizes = [_check_size(shape) for _, shape in types]
         if not any(size != 0 for size in sizes):
-            return tuple(self.constant(np.zeros(shape, dtype)) for dtype, shape in types)  # type: ignore[arg-type]
+            return tuple(self.constant(np.zeros(shape, dtype)) for dtype, shape in types)  # type: ignore[type-var]
         for value in inputs:
             if value.constant is None:
                 break

@@ -133,7 +133,7 @@ less_equal = elementwise(
     track=lambda a, b: _less(a, b + 1),
     result=BOOL,
 )
-equal = elementwise("equal", np.equal, track=_equal, result=BOOL)
+equal: Op = elementwise("equal", np.equal, track=_equal, result=BOOL)
 not_equal = elementwise(
     "not_equal",
     np.not_equal,
@@ -156,7 +156,7 @@ def _track_select(condition: Dim, a: Dim, b: Dim) -> Dim | None:
     return a if condition == 1 or a == b else b if condition == 0 else None
 
 
-select = Op(
+select: Op = Op(
     "select", _infer_select, np.where, track=_each_element(_track_select), kind="elementwise"
 )
 

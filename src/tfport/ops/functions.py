@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from tfport.ir import Value
+from tfport.ir import Op, Value
 from tfport.ops.elementwise import (
     absolute,
     clip,
@@ -112,7 +112,7 @@ erfc = elementwise("erfc", _from_math(math.erfc), _erfc)
 tan = elementwise("tan", np.tan, lambda x: sin(x) / cos(x))
 # A target needs one of atan and atan2.
 atan = elementwise("atan", np.arctan, lambda x: atan2(x, 1))
-atan2 = elementwise("atan2", np.arctan2, _atan2)
+atan2: Op = elementwise("atan2", np.arctan2, _atan2)
 asin = elementwise("asin", np.arcsin, lambda x: atan2(x, sqrt((1 - x) * (1 + x))))
 acos = elementwise("acos", np.arccos, lambda x: atan2(sqrt((1 - x) * (1 + x)), x))
 sinh = elementwise(
@@ -141,7 +141,7 @@ selu = elementwise(
     lambda x: select(x > 0, x * _SELU_SLOPE, expm1(x) * _SELU_FLOOR),
 )
 leaky_relu = elementwise("leaky_relu", _leaky, lambda x, alpha: prelu(x, alpha))
-prelu = elementwise("prelu", _leaky, lambda x, alpha: maximum(x, 0) + minimum(x, 0) * alpha)
+prelu: Op = elementwise("prelu", _leaky, lambda x, alpha: maximum(x, 0) + minimum(x, 0) * alpha)
 gelu = elementwise("gelu", _evaluate_gelu, _gelu)
 hard_swish = elementwise(
     "hard_swish",

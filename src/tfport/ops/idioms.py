@@ -98,7 +98,7 @@ def flip(x: Value, axes: Iterable[int]) -> Value:
     )
 
 
-def pad_axis(x: Value, axis: int, before: Dim, after: Dim, fill: float = 0) -> Value:
+def pad_axis(x: Value, axis: int, before: Dim, after: Dim, fill: float | np.generic = 0) -> Value:
     border: list[Operand] = [(0, 0)] * x.rank
     border[axis] = (before, after)
     return ops.pad(x, border, x.dtype.type(fill))

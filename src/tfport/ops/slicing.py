@@ -41,7 +41,7 @@ def _infer_slice(x: Value, begin: Value, end: Value, strides: tuple[int, ...]) -
 def _evaluate_slice(
     x: np.ndarray, begin: np.ndarray, end: np.ndarray, strides: tuple[int, ...]
 ) -> np.ndarray:
-    return x[(*map(builtins.slice, begin.tolist(), end.tolist(), strides), ...)]
+    return x[tuple(map(builtins.slice, begin.tolist(), end.tolist(), strides))]
 
 
 def _box(x: np.ndarray, begin: np.ndarray, size: tuple[int, ...]) -> tuple[builtins.slice, ...]:

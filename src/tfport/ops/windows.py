@@ -79,7 +79,7 @@ def patches(
     pairs = explicit(padding, x.shape[1:-1], spans, strides)
     if pairs != no_padding(axes):
         x = np.pad(x, [(0, 0), *pairs, (0, 0)], constant_values=fill)
-    view = np.moveaxis(sliding_window_view(x, spans, tuple(range(1, axes + 1))), axes + 1, -1)  # type: ignore[call-overload]
+    view = np.moveaxis(sliding_window_view(x, spans, tuple(range(1, axes + 1))), axes + 1, -1)
     return view[tuple(slice(None, None, step) for step in (1, *strides, *dilations))]
 
 

@@ -147,6 +147,6 @@ def leaky_relu(node: Node) -> Value | None:
     for x, other in (node.inputs, node.inputs[::-1]):
         if (scaled := made_by(other, ops.mul)) and x in scaled.inputs and x.shape == other.shape:
             alpha = uniform(scaled.inputs[scaled.inputs[0] is x])
-            if x.dtype.kind == "f" and alpha is not None and 0 <= alpha <= 1:
+            if x.dtype.kind == "f" and alpha is not None and 0 <= float(alpha) <= 1:
                 return ops.leaky_relu(x, alpha=float(alpha))
     return None

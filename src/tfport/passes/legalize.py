@@ -77,7 +77,8 @@ def legalize(
         return [ops.astype(new, old.dtype) for new, old in zip(results, node.outputs, strict=True)]
 
     def fit(node: Node) -> Value | Sequence[Value] | None:
-        kernel, result = kernels.get(node.op), None
+        kernel = kernels.get(node.op)
+        result: Value | Sequence[Value] | None = None
         if kernel and (not kernel.accepts or kernel.accepts(node)):
             if data_type(node) not in kernel.dtypes:
                 result = widened(node, kernel)

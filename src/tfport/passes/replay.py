@@ -2,10 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 from tfport import ops
 from tfport.ir import Builder, Dim, Graph, Node, Op, Rule, Rules, Value, current, dims
 from tfport.ir.weights import byte_size
+
+_Rule = TypeVar("_Rule", bound=Rule)
 
 
 class RuleSet(defaultdict[Op, list[Rule]]):
@@ -14,8 +17,8 @@ class RuleSet(defaultdict[Op, list[Rule]]):
     def __init__(self) -> None:
         super().__init__(list)
 
-    def on(self, *operations: Op) -> Callable[[Rule], Rule]:
-        def register(rule: Rule) -> Rule:
+    def on(self, *operations: Op) -> Callable[[_Rule], _Rule]:
+        def register(rule: _Rule) -> _Rule:
             for op in operations:
                 self[op].append(rule)
             return rule

@@ -36,8 +36,8 @@ def _likely_sizes(graph: Graph) -> dict[Dim, int]:
                 pairs.append((free[0], node.output.size // rest))
         for dim, size in pairs:
             if isinstance(size, int) and not isinstance(dim, int):
-                for free in _broadcast_operands(dim):
-                    likely.setdefault(free, size)
+                for operand in _broadcast_operands(dim):
+                    likely.setdefault(operand, size)
     return likely
 
 

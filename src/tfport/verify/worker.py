@@ -3,7 +3,6 @@
 import importlib
 import os
 import pickle
-import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -23,8 +22,9 @@ def main(target: str) -> None:
         runtime = importlib.import_module(f"tfport.targets.{target}.runtime")
     except ImportError as error:
         runtime, missing = None, error.name
-    while sys.stdin.buffer.peek(1):
-        path, series, choices = pickle.load(sys.stdin.buffer)
+    questions = os.fdopen(0, "rb")
+    while questions.peek(1):
+        path, series, choices = pickle.load(questions)
         try:
             model = runtime and runtime.load(Path(path), **choices)
             answer = ("done", [timed(model, x) for x in series]) if model else ("missing", missing)

@@ -30,7 +30,7 @@ def _all_of(masks: list[Value], count: int) -> Value:
 
 def results(rows: Rows) -> tuple[Value, ...]:
     """Each detection's box and class, and their count. The builder shares equal heads."""
-    first, count = rows.suppressions[0], rows.parts[0].count
+    first, count = rows.suppressions[0], rows.parts[0].boxes
     early = {
         tuple(mask for mask in part.masks if threshold_of(mask, suppression.scores) is None)
         for part, suppression in zip(rows.parts, rows.suppressions, strict=True)

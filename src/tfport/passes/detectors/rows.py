@@ -32,9 +32,9 @@ class Suppression(NamedTuple):
 
 
 class Part(NamedTuple):
-    """The boxes of one class: those of `count` that pass the masks, and then a suppression."""
+    """The boxes of one class: those of `boxes` that pass the masks, and then a suppression."""
 
-    count: int
+    boxes: int
     masks: tuple[Value, ...] = ()
     suppression: Suppression | None = None
 

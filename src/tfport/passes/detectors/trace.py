@@ -127,7 +127,7 @@ class Trace:
         return rowwise.apply(node, operands)
 
     def picks(self, source: Rows, rows: Rows, rank: int) -> list[Column]:
-        count = source.parts[0].count
+        count = source.parts[0].boxes
         numbers = np.arange(count, dtype=np.int64 if rank > 1 else np.int32).reshape(
             -1, *(1,) * rank
         )
@@ -157,9 +157,9 @@ class Trace:
             source == self.rows_of(boxes) == Rows(source.parts[:1])
             and not source.parts[0].suppression
         )
-        most = min(self.first(source, limit.dims[0]).cap, source.parts[0].count)
-        tables = (self.column(x).data for x in (boxes, scores))
-        suppression = Suppression(*tables, most, number_in(overlap), number_in(floor))  # type: ignore[call-arg]
+        most = min(self.first(source, limit.dims[0]).cap, source.parts[0].boxes)
+        tables = self.column(boxes).data, self.column(scores).data
+        suppression = Suppression(*tables, most, number_in(overlap), number_in(floor))
         return self.picks(
             source, Rows((source.parts[0]._replace(suppression=suppression),), True), 1
         )
@@ -239,7 +239,7 @@ class Trace:
         require(
             all(rows == Rows(rows.parts[:1], True, has_filler=rows.has_filler) for rows in listed)
         )
-        require(len({rows.parts[0].count for rows in listed}) == 1)
+        require(len({rows.parts[0].boxes for rows in listed}) == 1)
         rows = Rows(tuple(r.parts[0] for r in listed), has_filler=any(r.has_filler for r in listed))
         self.blocks[rows.members] = [x.shape[0] for x in node.inputs]
         own_counts = {r.members: size for size, r in self.counts.items() if r.cap == dims.LARGEST}

@@ -24,7 +24,7 @@ listed_nms = Op("listed_nms", lambda *_: (ops.INT64, (dims.unknown(), 3)), _eval
 def each_class(node: Node) -> Value:
     boxes, scores, floor = node.inputs
     classes, limit = node.output.static_shape
-    settings = np.int64([limit]), [node.attrs["overlap"]], ops.flatten(floor)
+    settings = np.array([limit], np.int64), [node.attrs["overlap"]], ops.flatten(floor)
     rows = listed_nms(ops.unsqueeze(boxes, 0), ops.unsqueeze(scores, 0), *settings)
     owners, chosen = (ops.astype(ops.pick(rows, 1, column), ops.INT32) for column in (1, 2))
     is_before = owners < np.arange(classes + 1, dtype=np.int32)[:, None]

@@ -140,7 +140,7 @@ def _reshape(out: Subgraph, node: Node) -> None:
     if node.output.rank:
         out.add("RESHAPE", node.inputs, node.outputs)
     else:
-        out.add("SQUEEZE", node.inputs[:1], node.outputs)
+        out.add("SQUEEZE", node.inputs[:1], node.outputs, axes=tuple(range(node.inputs[0].rank)))
 
 
 @emits(ops.shape, dtypes=ANY)
@@ -216,7 +216,7 @@ def _reduction(op: Op, name: str, dtypes: Collection[np.dtype]) -> None:
     def emit(out: Subgraph, node: Node) -> None:
         inputs = [*node.inputs, node.attrs["axes"]]
         (x,), y = node.inputs, node.output
-        count = dims.product(x.shape[axis] for axis in node.attrs["axes"])
+        count = dims.product(x.shape[axis] for axis in node.attrs["axes"]) if y.rank <= 4 else 1
         if name not in ("REDUCE_MAX", "REDUCE_MIN") or x.dtype != FLOAT32 or dims.at_most(1, count):
             return out.add(name, inputs, [y], keep_dims=node.attrs["keepdims"])
         # Of no elements these give the last finite float, and TensorFlow gives infinity.

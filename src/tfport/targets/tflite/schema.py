@@ -148,7 +148,7 @@ BUILTINS = {
     "SQRT": Builtin(75, "1.10"),
     "SQUARE": Builtin(92, "1.12"),
     "SQUARED_DIFFERENCE": Builtin(99, "1.13.1 2.5"),
-    "SQUEEZE": Builtin(43, "1.6"),
+    "SQUEEZE": Builtin(43, "1.6", 30, "axes:UOffsetTRelative"),
     "STRIDED_SLICE": Builtin(45, "1.6 1.14 2.1 2.2", 32, "begin_mask:Int32 end_mask:Int32"),
     "SUB": Builtin(41, "1.6 1.14 2.3 2.4 2.4", 28, _SUM),
     "SUM": Builtin(74, "1.10 1.15", *_REDUCER),
@@ -185,7 +185,7 @@ def lowest_version(
     """The oldest version of an operator that understands these tensors and options."""
     if name == "CAST":
         return max(_CAST_VERSIONS.get(x.dtype.name, 1) for x in (*inputs, *outputs))
-    data = inputs[name in ("SPLIT", "FILL")] if inputs else None
+    data = inputs[name in ("SPLIT", "FILL")]
     if name in _AT_RANK_5 and data.rank > 4:
         return _AT_RANK_5[name]
     if name == "CONV_2D" and data.shape[3] != inputs[1].shape[3] and isinstance(data.shape[3], int):

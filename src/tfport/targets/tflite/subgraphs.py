@@ -70,7 +70,7 @@ class Subgraph:
             if any(x and x.grid for x in (*values, *outputs)):
                 version = max(version, integer.version(name, values, outputs))
                 options |= integer.extra_options(name, values)
-        indices = (tuple(map(self.tensor, side)) for side in (values, outputs))
+        indices = tuple(map(self.tensor, values)), tuple(map(self.tensor, outputs))
         self.operators.append(Operator(name, version, *indices, options))
 
     def _weights(self, x: Value, takes_levels: bool) -> Value:
@@ -250,7 +250,8 @@ def emit_loop(out: Subgraph, node: Node) -> None:
     if any(a.shape != b.shape and not dims.at_most(2, a.shape[0]) for a, b in starts):
         # WHILE takes a length that goes from 0 to 1 for a fixed one, unless some tensor is dynamic.
         count = inner.computed("CAST", inner.outputs[:1], ops.INT32, ())
-        inner.computed("RANGE", [0, count, 1], ops.INT32, (dims.unknown(),))
+        # Old runtimes refuse an empty range.
+        inner.computed("RANGE", [-1, count, 1], ops.INT32, (dims.unknown(1),))
     unused = [Value(x.dtype, x.shape) for x in (variables[0], *body.captures)]
     outputs = [unused[0], *node.outputs, *unused[1:]]
     out.add("WHILE", node.operands, outputs, condition=condition, body=step)

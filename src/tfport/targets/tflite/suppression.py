@@ -36,7 +36,7 @@ def _kernel_operands(boxes: Value, limit: Operand) -> tuple[Value, Value]:
     low, high = ops.split.many(boxes, axis=1, sizes=(2, 2))
     height, width = ops.split.many(high - low, axis=1, sizes=(1, 1))
     place = ops.unsqueeze(ops.astype(ops.iota(boxes.shape[0]), FLOAT32), 1)
-    apart = place * [-2, 0, -2, 0] + (_FAR_AWAY + np.float32([0, 0, 1, 1]))
+    apart = place * [-2, 0, -2, 0] + (_FAR_AWAY + np.array([0, 0, 1, 1], np.float32))
     overlaps = (ops.absolute(height * width) > 0) & (overlap < 1)
     raised = (
         np.nextafter(overlap.array, np.float32(2))
