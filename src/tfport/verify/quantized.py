@@ -111,7 +111,7 @@ def _run(
     """A file's outputs for each sample, with real numbers at both ends."""
     series = [
         {
-            name: x.grid.levels(array) if x.grid else array
+            name: x.grid.levels(array) if x.grid else np.asarray(array, x.dtype)
             for name, x, array in zip(subject.interface.inputs, graph.inputs, sample, strict=True)
         }
         for sample in samples
@@ -146,7 +146,8 @@ def _agreement(actual: Sequence[np.ndarray], expected: Sequence[np.ndarray]) -> 
 
 def _is_class_scores(x: Value) -> bool:
     count = x.shape[-1] if x.rank else 0
-    is_scores = x.rank == 2 or x.op in (ops.softmax, ops.log_softmax)
+    is_logits = x.rank == 2 and x.op not in (ops.tanh, ops.clip)
+    is_scores = is_logits or x.op in (ops.softmax, ops.log_softmax)
     return is_scores and isinstance(count, int) and count > 1
 
 

@@ -26,11 +26,16 @@ def first_opset(options: Options) -> int:
 def form(options: Options) -> IntegerForm:
     assert options.quantization
     settings, profile = options.quantization, options.profile
+    if profile.family == "tensorrt" and settings.mode == "fp16" and profile.version < (8, 6):
+        raise UsageError(
+            f"{profile} needs constant weights, not a Cast from float16; "
+            "leave out --quantize, and build the engine with trtexec --fp16"
+        )
     if profile.family == "tensorrt" and settings.mode != "fp16":
         if settings.mode != "int8" or profile.version < _FIRST_TENSORRT:
             raise UsageError(
-                f"{profile} cannot read {settings.mode} files; use --quantize fp16, "
-                "or int8 with TensorRT 8.2 or later"
+                f"{profile} cannot read {settings.mode} files; leave out --quantize, "
+                "or use int8 with TensorRT 8.2 or later"
             )
         if {settings.input_type, settings.output_type} != {"float32"}:
             raise UsageError(

@@ -20,7 +20,7 @@ _RUNTIME = "TensorRT 8 or older; TensorRT's parser has not been run on this file
 def with_plugins(
     graph: Graph, reference: Graph, interface: Interface, options: Options
 ) -> Plugged | None:
-    if not any(node.op is ops.detections for node in graph.nodes):
+    if not any(node.op in (ops.detections, ops.nms) for node in graph.walk()):
         return None
     from tfport.targets.uff import detector
 

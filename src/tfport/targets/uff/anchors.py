@@ -76,7 +76,7 @@ def _likely_grid(layers: Sequence[np.ndarray], variance: tuple[float, ...]) -> A
 def fit(
     layers: Sequence[np.ndarray], variance: tuple[float, ...]
 ) -> tuple[AnchorGrid, list[np.ndarray]] | str:
-    """The grid, and for each layer the model's place of each box in a cell; or why there is none."""
+    """The grid and each layer's order of boxes in a cell, or why there is no such grid."""
     first, *later = counts = [layer.shape[1] for layer in layers]
     if first != _FIRST_LAYER_BOXES or len(set(later)) != 1 or later[0] <= _FIRST_LAYER_BOXES:
         return (

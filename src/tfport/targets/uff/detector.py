@@ -63,9 +63,9 @@ def _expected(ssd: Ssd, scoring: plugins.Scoring, how: Selection) -> list[Value]
 
 
 def with_plugins(graph: Graph, reference: Graph, interface: Interface) -> Plugged:
-    head, *others = (node for node in graph.nodes if node.op is ops.detections)
-    if others:
-        raise refusal("it suppresses more than once; give it a batch of 1 with --input")
+    head, *others = (node for node in graph.walk() if node.op in (ops.detections, ops.nms))
+    if others or head.op is ops.nms:
+        raise refusal("it is not one stage on a batch of 1, with outputs padded to a fixed size")
     ssd, floor = recognise(graph, head), shared.plugin_floor(head)
     if floor is None:
         raise refusal("it keeps negative scores, which NMS_TRT cannot")

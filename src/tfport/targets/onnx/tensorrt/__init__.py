@@ -1,5 +1,6 @@
 """ONNX inside what one version of TensorRT's parser takes."""
 
+import contextlib
 import shlex
 from collections.abc import Callable
 from pathlib import Path
@@ -70,24 +71,27 @@ def _fitted(
     return graph
 
 
+def _later_version(graph: Graph, version: tables.Version, legalize: Legalize) -> str:
+    for later, top in tables.TOP_OPSETS.items():
+        if later > version:
+            with contextlib.suppress(UnsupportedError):
+                _fitted(graph, later, top, legalize, set())
+                profile = Profile("tensorrt", later)
+                return f"{_name(later)} is the oldest that takes it: --for {profile}"
+    return "No later TensorRT takes it either."
+
+
 def lower(
     graph: Graph, version: tables.Version, opset: int, legalize: Legalize, notes: set[str]
 ) -> Graph:
     """`legalize` is the target's own, which takes a table and further rules."""
     try:
         return _fitted(graph, version, opset, legalize, notes)
-    except UnsupportedError as error:
-        refusal = error
-    for newer, top in tables.TOP_OPSETS.items():
-        try:
-            if newer > version and _fitted(graph, newer, top, legalize, set()):
-                advice = f"{_name(newer)} is the oldest that takes it: --for {Profile('tensorrt', newer)}"
-                break
-        except UnsupportedError:
-            continue
-    else:
-        advice = "No later TensorRT takes it either."
-    raise UnsupportedError(f"{refusal}\n{advice}")
+    except UnsupportedError as refusal:
+        lines = [str(refusal), _later_version(graph, version, legalize)]
+    if any(node.op is ops.nms for node in graph.walk()):
+        lines.insert(1, "An NMS plugin needs one stage, a batch of 1 and outputs of a fixed size.")
+    raise UnsupportedError("\n".join(lines))
 
 
 def described(

@@ -48,7 +48,7 @@ def stays_wide(node: Node) -> Value | None:
 @RULES.on(*(op for op in OPS.values() if op.kind == "view"), ops.window, ops.slice, ops.gather)
 def moves_the_wide_tensor(node: Node) -> Value | None:
     inner = made_by(node.inputs[0], stands_for)
-    return inner and inner.again(node.again(inner.inputs[0], *node.inputs[1:]))
+    return inner.again(node.again(inner.inputs[0], *node.inputs[1:])) if inner else None
 
 
 def _at_edge(dtype: np.dtype, version: Version) -> np.dtype:

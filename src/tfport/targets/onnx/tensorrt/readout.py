@@ -47,18 +47,21 @@ box_numbers = Op(
 )
 
 
+def _count(is_found: Value) -> Value:
+    """Not the plugin's own: at a low threshold, EfficientNMS counts rejected rows too."""
+    return ops.astype(ops.along(ops.reduce_sum, ops.astype(is_found, ops.FLOAT32), 0), ops.INT32)
+
+
 @RULES.on(plugin_detections)
 def as_plugin(node: Node) -> list[Value]:
-    """The count is not the plugin's: at a low threshold, EfficientNMS counts rejected rows too."""
     (boxes, scores), how = node.inputs, node.attrs["how"]
     batch = ops.expand_dims(boxes, axes=(0, 2) if how.plugin == BATCHED else (0,))
     results = PLUGINS[how.plugin].many(batch, ops.unsqueeze(scores, 0), **attributes(how, scores))
     found_boxes, found_scores, classes = (ops.squeeze(x, axes=(0,)) for x in results[1:])
     is_found = found_scores > how.floor
     classes = ops.select(is_found, ops.astype(classes, ops.INT32), 0)
-    count = ops.astype(ops.along(ops.reduce_sum, ops.astype(is_found, ops.FLOAT32), 0), ops.INT32)
     numbers = box_numbers(boxes, scores, found_boxes, found_scores, classes, is_found)
-    return [numbers, classes, count]
+    return [numbers, classes, _count(is_found)]
 
 
 @RULES.on(ops.mul)
@@ -111,12 +114,21 @@ def _clip_bounds(table: Value, boxes: Value) -> tuple[float, float] | None:
     return low, high
 
 
-def _plugin_column(table: Value, places: Value) -> Value | None:
-    """What the plugin itself has for gather(table, places), in the rows that it fills."""
-    if found := made_by(places, box_numbers):
+def _selection_of(numbers: Value, is_real: Value) -> Node | None:
+    """The node that numbers a plugin's boxes, if `is_real` marks the rows that the plugin fills."""
+    found, test = made_by(numbers, box_numbers), made_by(_unshaped(is_real), ops.less)
+    if not found or not test or is_real.shape[:1] != numbers.shape:
+        return None
+    rows, count = test.inputs
+    is_in_order = rows.is_constant and rows.array.tolist() == [*range(*numbers.static_shape)]
+    return found if is_in_order and count is _count(found.inputs[-1]) else None
+
+
+def _plugin_column(table: Value, places: Value, is_real: Value) -> Value | None:
+    """What the plugin itself has for gather(table, places)."""
+    if found := _selection_of(places, is_real):
         if bounds := _clip_bounds(table, found.inputs[0]):
-            is_clipped = bounds != (-np.inf, np.inf)
-            own = found.inputs[2]
+            own, is_clipped = found.inputs[2], bounds != (-np.inf, np.inf)
             return ops.clip(own, low=bounds[0], high=bounds[1]) if is_clipped else own
     terms = [(places, 1, None)] + [
         (numbers, uniform(stride), classes)
@@ -124,10 +136,10 @@ def _plugin_column(table: Value, places: Value) -> Value | None:
         for numbers, stride in either_order(product, ops.mul)
     ]
     for numbers, stride, classes in terms:
-        if table.rank == 1 and (found := made_by(numbers, box_numbers)):
+        if found := _selection_of(numbers, is_real):
             _, scores, _, found_scores, own_classes, _ = found.inputs
             is_flat_index = stride == scores.shape[1] and (stride == 1 or classes is own_classes)
-            is_scores = table.size == scores.size and _unshaped(table) is _unmasked(scores)
+            is_scores = table.shape == (scores.size,) and _unshaped(table) is _unmasked(scores)
             if is_flat_index and is_scores:
                 return found_scores
     return None
@@ -137,10 +149,10 @@ def _plugin_column(table: Value, places: Value) -> Value | None:
 def from_the_plugin(node: Node) -> Value | None:
     """A head reads a column as select(row < count, gather(column, places), filler)."""
     is_real, column, filler = node.inputs
-    gather, test = made_by(column, ops.gather), made_by(_unshaped(is_real), ops.less)
-    if not gather or not test or gather.attrs["axis"] or not test.inputs[0].is_constant:
+    clip = made_by(column, ops.clip)
+    gather = made_by(clip.inputs[0] if clip else column, ops.gather)
+    if not gather or gather.attrs["axis"] or is_real.rank != column.rank:
         return None
-    if test.inputs[0].array.tolist() != list(range(column.static_shape[0])):
-        return None
-    own = _plugin_column(*gather.inputs)
-    return own and ops.select(is_real, own, filler)
+    table, places = gather.inputs
+    own = _plugin_column(table, places, is_real)
+    return own and ops.select(is_real, clip.again(own) if clip else own, filler)

@@ -1,10 +1,10 @@
 """Rules for operators that a version of TensorRT lacks, or takes in fewer forms than ONNX has."""
 
 from tfport import ops
-from tfport.ir import Node, Op, Rule, Rules, Value, dims
+from tfport.ir import Node, Rules, Value, dims
 from tfport.passes.replay import RuleSet, made_by
 from tfport.passes.simplify import uniform
-from tfport.targets.onnx.tensorrt.tables import NEVER, Version
+from tfport.targets.onnx.tensorrt.tables import Version
 
 _PAIRWISE = {ops.reduce_sum: ops.add, ops.reduce_max: ops.maximum, ops.reduce_min: ops.minimum}
 _EXACT_IN_FLOAT32 = 2**24
@@ -17,8 +17,11 @@ def pad_as_concat(node: Node) -> Value | None:
     if x.rank == 4 and paddings.is_constant and not any(paddings.dims[:4]) and uniform(fill) == 0:
         return None
     for axis, border in enumerate(borders):
-        before, after = (ops.broadcast_to(fill, ops.with_dim(x.shape, axis, n)) for n in border)
-        x = ops.concat(before, x, after, axis=axis)
+        before, after = (
+            [ops.broadcast_to(fill, ops.with_dim(x.shape, axis, n))] if n != 0 else []
+            for n in border
+        )
+        x = ops.join([*before, x, *after], axis)
     return x
 
 
@@ -52,23 +55,29 @@ def integer_reduction(node: Node) -> Value | None:
     return x if node.attrs["keepdims"] else ops.squeeze(x, axes=axes)
 
 
+def sum_of_any_length(node: Node) -> Value | None:
+    """The target takes sums of int64 from CumSum."""
+    (x,) = node.inputs
+    if x.dtype != ops.INT32:
+        return None
+    return ops.astype(node.again(ops.astype(x, ops.INT64)), ops.INT32)
+
+
 def one_class_at_a_time(node: Node) -> Value:
     """TensorRT's NonMaxSuppression does not keep the rows of a class together."""
     assert node.op.decompose
     return node.op.decompose(*node.inputs, **node.attrs)
 
 
-_NEEDED_BEFORE: list[tuple[tuple[Op, ...], Rule, Version]] = [
-    ((ops.pad,), pad_as_concat, (8, 2)),
-    ((ops.floor_mod,), integer_modulo, (8, 6)),
-    (tuple(_PAIRWISE), integer_reduction, (10, 0)),
-    ((ops.class_nms,), one_class_at_a_time, NEVER),
-]
-
-
 def rules(version: Version) -> Rules:
     chosen = RuleSet()
-    for operations, rule, until in _NEEDED_BEFORE:
-        if version < until:
-            chosen.on(*operations)(rule)
+    chosen.on(ops.class_nms)(one_class_at_a_time)
+    if version < (8, 2):
+        chosen.on(ops.pad)(pad_as_concat)
+    if version < (8, 6):
+        chosen.on(ops.floor_mod)(integer_modulo)
+    if version < (10, 0):
+        chosen.on(*_PAIRWISE)(integer_reduction)
+    if (8, 2) <= version < (10, 0):
+        chosen.on(ops.reduce_sum)(sum_of_any_length)
     return chosen
