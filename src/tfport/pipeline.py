@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from tfport import formats, frontend, passes, targets
 from tfport.errors import ConversionError, UsageError
-from tfport.ir import Interface, Value, dims
+from tfport.ir import Graph, Interface, Value, dims
 from tfport.options import Options, Request
 from tfport.passes import channels, sizes
 from tfport.receipt import Receipt, TensorInfo, Verification
@@ -50,25 +50,7 @@ def run(
     report("reading", 0.0)
     model = formats.load(source, request.signature, request.tags)
     report("importing", 0.1)
-    imported = _import(model, request, target)
-    if options.profile.family == "android":
-        imported = _at_start_shapes(model, request, imported)
-    imported = imported._replace(
-        graph=channels.first_at_edges(imported.graph, imported.inputs, imported.outputs, request)
-    )
-    task = None
-    if adapt := getattr(target, "adapt", None):
-        graph, names, found, task = adapt(imported.graph, imported.inputs, imported.outputs, options)
-        imported = imported._replace(graph=graph, outputs=names, decisions=imported.decisions + found)
-    report("optimising", 0.3)
-    optimised = passes.optimize(imported.graph)
-    interface = Interface(imported.inputs, imported.outputs, sizes.start_shapes(optimised))
-    with_plugins = getattr(target, "with_plugins", None)
-    if plugged := with_plugins and with_plugins(optimised, imported.graph, interface, options):
-        optimised, interface = plugged.graph, plugged.interface
-        decisions = [*imported.decisions, *plugged.notes]
-        imported = imported._replace(graph=plugged.reference, decisions=decisions)
-    interface = _as_named(interface, request)._replace(task=task)
+    imported, optimised, interface, plugged = prepare(model, request, target, options, report)
     notes: set[str] = set()
     quantized = None
     if settings := options.quantization:
@@ -80,7 +62,9 @@ def run(
         quantized = quantize.quantize(lowered, imported.inputs, settings, form, notes)
         lowered = quantized.graph
     else:
-        lowered = target.lower(optimised, options, notes)
+        is_for_a_cpu = target_name != "uff" and not options.profile.family
+        fastest = passes.take_shortcuts(optimised) if is_for_a_cpu else optimised
+        lowered = target.lower(fastest, options, notes)
     report("writing", 0.5)
     write = functools.partial(target.write, options=options)
     written = write(lowered, interface, path)
@@ -124,6 +108,32 @@ def run(
         source_operators = Counter(node.op for node in model.nodes.values())
         page.write_text(render(receipt, source_operators, lowered), encoding="utf-8")
     return receipt
+
+
+def prepare(
+    model: formats.Model, request: Request, target: ModuleType, options: Options, report: Progress
+) -> "tuple[frontend.Imported, Graph, Interface, targets.Plugged | None]":
+    """What the file has to compute, the same optimised, its names, and any plugins in it."""
+    imported = _import(model, request, target)
+    if options.profile.family == "android":
+        imported = _at_start_shapes(model, request, imported)
+    imported = imported._replace(
+        graph=channels.first_at_edges(imported.graph, imported.inputs, imported.outputs, request)
+    )
+    task = None
+    if adapt := getattr(target, "adapt", None):
+        graph, names, found, task = adapt(imported.graph, imported.inputs, imported.outputs, options)
+        imported = imported._replace(graph=graph, outputs=names, decisions=imported.decisions + found)
+    report("optimising", 0.3)
+    optimised = passes.optimize(imported.graph)
+    interface = Interface(imported.inputs, imported.outputs, sizes.start_shapes(optimised))
+    with_plugins = getattr(target, "with_plugins", None)
+    if plugged := with_plugins and with_plugins(optimised, imported.graph, interface, options):
+        optimised, interface = plugged.graph, plugged.interface
+        decisions = [*imported.decisions, *plugged.notes]
+        imported = imported._replace(graph=plugged.reference, decisions=decisions)
+    interface = _as_named(interface, request)._replace(task=task)
+    return imported, optimised, interface, plugged
 
 
 def _import(model: formats.Model, request: Request, target: ModuleType) -> frontend.Imported:

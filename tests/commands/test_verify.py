@@ -8,7 +8,7 @@ import pytest
 import tensorflow as tf
 import tf2onnx
 from commands import models
-from commands.shell import attempt, succeed
+from commands.shell import attempt, invoke, succeed
 
 import tfport
 
@@ -82,9 +82,14 @@ def test_a_quantised_file_is_measured():
     flags = "--inference_type=QUANTIZED_UINT8 --mean_values=128 --std_values=128"
     succeed(f"tfport toco --input_file=m.pb --output_file=m.tflite {flags}")
     models.write_photo("photo.png")
-    for data in (None, "photo.png"):
-        outcome = tfport.verify_file("m.pb", "m.tflite", data=data)
-        assert outcome.outcome == "close" and outcome.largest_error < 0.05
+    assert tfport.verify_file("m.pb", "m.tflite").outcome == "close"
+    levels = models.pixels(size=(32, 32))[None]
+    feeds = {"image": (levels - 128.0) / 128}
+    (exact,) = models.tensorflow_gives(models.classifier(trained=True), feeds, ["softmax"])
+    (rounded,) = invoke(Path("m.tflite"), levels)
+    error = np.linalg.norm(rounded / 256 - exact) / np.linalg.norm(exact)
+    outcome = tfport.verify_file("m.pb", "m.tflite", data=levels)
+    assert (outcome.outcome, outcome.largest_error) == ("close", pytest.approx(error, rel=1e-3))
     assert attempt("tfport verify other.pb m.tflite --data photo.png").code == 1
 
 

@@ -10,10 +10,10 @@ from tfport.cli.convert import convert
 from tfport.cli.inspect import inspect
 from tfport.cli.old_tools import OLD_TOOLS
 from tfport.cli.run import run
-from tfport.cli.values import with_plain_dashes
 from tfport.cli.verify import verify
 from tfport.errors import ConversionError, UsageError
 from tfport.receipt import printable
+from tfport.values import with_plain_dashes
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})

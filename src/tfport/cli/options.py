@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from tfport.cli.values import parse_inputs, parse_names, parse_pins, parse_range
+from tfport.values import parse_inputs, parse_names, parse_pins, parse_range
 
 Decorator = Callable[[Any], Any]
 

@@ -8,8 +8,8 @@ import click
 
 import tfport
 from tfport.cli.options import part_options
-from tfport.cli.values import parse_range
 from tfport.receipt import printable
+from tfport.values import parse_range
 
 
 @click.command()

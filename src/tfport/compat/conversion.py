@@ -82,25 +82,19 @@ class Conversion(NamedTuple):
 
     def announce(self, destination: PathLike) -> None:
         """Prints the same conversion as a `tfport convert` command."""
-        from tfport.cli.convert import convert
-
         name = Path(destination).parent / f"{Path(destination).stem}.{self.target}"
-        words = []
-        for option in convert.params:
-            value = self.options.get(option.name or "")
-            if option.name not in _IN_REQUEST and value is not None:
-                words += _spelled(option, value)
+        rest = {key: own for key, own in self.options.items() if key not in _IN_REQUEST and own}
+        words = [word for option in rest.items() for word in _spelled(*option)]
         command = f"{self.request.command(self.model, name)} {shlex.join(words)}"
         click.echo(printable(f"Short form: {command}".rstrip()))
 
 
-def _spelled(option: click.Parameter, value: Any) -> list[str]:
-    flag = option.opts[-1]
-    if isinstance(value, bool):
-        return [flag] if value else option.secondary_opts[-1:]
-    if isinstance(value, dict):
-        return [word for name, own in value.items() for word in (flag, f"{name}={_listed(own)}")]
-    return [flag, _listed(value)]
+def _spelled(keyword: str, value: Any) -> list[str]:
+    flag = f"--{keyword.replace('_', '-')}"
+    if isinstance(value, dict):  # one flag, in the singular, for each entry
+        pairs = ((flag.removesuffix("s"), f"{name}={_listed(own)}") for name, own in value.items())
+        return [word for pair in pairs for word in pair]
+    return [flag] if value is True else [flag, _listed(value)]
 
 
 def _listed(value: Any) -> str:

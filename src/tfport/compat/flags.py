@@ -5,9 +5,9 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import NoReturn
 
-from tfport.cli.values import parse_names, unquoted
 from tfport.compat.conversion import note
 from tfport.errors import UsageError
+from tfport.values import parse_names, unquoted
 
 _LINE_BREAKS = ("", "\\", "^", "`")
 _TRUTH = {"true": True, "1": True, "false": False, "0": False}

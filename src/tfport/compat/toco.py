@@ -6,7 +6,6 @@ from pathlib import Path
 
 import click
 
-from tfport.cli.values import parse_shape, unquoted
 from tfport.compat import tflite_settings
 from tfport.compat.conversion import Conversion, note
 from tfport.compat.flags import Parser, name_list, number, number_list
@@ -16,6 +15,7 @@ from tfport.errors import UsageError, only_conversion_errors
 from tfport.formats import Model
 from tfport.receipt import printable
 from tfport.targets.listing import target_of
+from tfport.values import parse_shape, unquoted
 
 _TYPES = {
     "FLOAT": FLOAT,

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 import click
 
-from tfport.cli.values import parse_shape, unquoted
 from tfport.compat import live
 from tfport.compat.conversion import Conversion, note, scratch_folder
 from tfport.compat.flags import Parser
@@ -17,6 +16,7 @@ from tfport.formats import Model
 from tfport.options import PathLike
 from tfport.receipt import Receipt, printable
 from tfport.targets.uff.listing import as_text
+from tfport.values import parse_shape, unquoted
 
 UffException = ConversionError
 

@@ -9,7 +9,6 @@ from pathlib import Path
 import click
 
 from tfport import frontend
-from tfport.cli.values import parse_shape, unquoted
 from tfport.compat.conversion import Conversion
 from tfport.compat.flags import Parser
 from tfport.compat.tf2onnx import naming
@@ -17,6 +16,7 @@ from tfport.destination import staged
 from tfport.errors import UsageError, only_conversion_errors
 from tfport.formats import Model
 from tfport.frontend.names import name_of, resolve
+from tfport.values import parse_shape, unquoted
 
 _MODEL_IN_ZIP = "__MODEL_PROTO.onnx"
 
