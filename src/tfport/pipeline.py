@@ -122,8 +122,12 @@ def prepare(
     )
     task = None
     if adapt := getattr(target, "adapt", None):
-        graph, names, found, task = adapt(imported.graph, imported.inputs, imported.outputs, options)
-        imported = imported._replace(graph=graph, outputs=names, decisions=imported.decisions + found)
+        graph, names, found, task = adapt(
+            imported.graph, imported.inputs, imported.outputs, options
+        )
+        imported = imported._replace(
+            graph=graph, outputs=names, decisions=imported.decisions + found
+        )
     report("optimising", 0.3)
     optimised = passes.optimize(imported.graph)
     interface = Interface(imported.inputs, imported.outputs, sizes.start_shapes(optimised))

@@ -3,8 +3,10 @@
 from tfport import ops
 from tfport.ir import Graph, Rules
 from tfport.ops.tflite_head import opened
-from tfport.passes import activations, fusion, layer_norm, simplify, transposes
+from tfport.passes import activations, fusion, layer_norm, shortcuts, simplify, transposes
+from tfport.passes.hoisting import hoist_invariants
 from tfport.passes.replay import combine, replay
+from tfport.passes.strides import without_skipped_pixels
 from tfport.passes.unroll import trips_to_unroll
 
 SIMPLIFY = combine(simplify.RULES, transposes.RULES)
@@ -22,8 +24,15 @@ def optimize(graph: Graph) -> Graph:
             return replay(fixed, FUSE)
     # Users that the first round removed may have kept a value from being fused.
     if any(node.op is ops.shape or node.regions for node in graph.nodes):
-        graph = replay(graph, FUSE)
+        graph = replay(hoist_invariants(graph), FUSE)
     return graph
+
+
+def take_shortcuts(graph: Graph) -> Graph:
+    thinner = without_skipped_pixels(graph)
+    if not thinner and not any(map(shortcuts.may_apply, graph.walk())):
+        return graph
+    return replay(thinner or graph, combine(FUSE, shortcuts.RULES))
 
 
 def unroll_short_loops(graph: Graph) -> Graph:

@@ -5,7 +5,7 @@ from tfport.ir import Graph, Node
 from tfport.ir.weights import byte_size
 from tfport.ops.evaluation import EvaluationError, evaluate
 
-_MOST_UNROLLED_NODES = 512
+_MOST_UNROLLED_NODES = 1024
 
 
 def trip_count(loop: Node, limit: int) -> int | None:
