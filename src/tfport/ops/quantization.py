@@ -52,8 +52,10 @@ requantize = Op(
 """The same numbers on another grid, or with None as plain floats."""
 
 
-def on_grid(x: Value, grid: Grid) -> Value:
-    """A constant that a file stores on this grid."""
+def on_grid(x: Value, grid: Grid | None) -> Value:
+    """A constant that a file stores on this grid, if there is one."""
+    if grid is None:
+        return x
     marked = Value(x.dtype, x.shape, constant=x.constant)
     marked.grid = grid
     return marked

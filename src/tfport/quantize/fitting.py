@@ -1,9 +1,11 @@
 """Fits each layer's integer weights to what the float model computes.
 
 The float and the quantised model advance together, node by node, over the kept samples. A layer
-thus sees the inputs that it will really get, and can make up for the errors before it.
+thus rounds its weights for the inputs that it will really get, and its bias makes up for the mean
+error of all that came before.
 """
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -21,10 +23,9 @@ Arrays = list[np.ndarray]
 """One tensor, in each sample."""
 
 _WIDEST = 2400  # inputs of one output, beyond which factoring their products takes too long
-_ROWS_PER_INPUT, _FEWEST_ROWS = 32, 4096
+_ROWS_PER_INPUT, _FEWEST_ROWS = 8, 4096
 _DAMPING = 0.3
-_FIT_DAMPING = 1.0
-_LEAST_DAMPING = 1e-5
+_LEAST_DAMPING = 1e-3
 
 
 def fit(plan: Plan, samples: Sequence[Sample]) -> None:
@@ -68,7 +69,7 @@ def _fit_layer(plan: Plan, node: Node, inputs: Arrays, floats: Arrays) -> Arrays
     wanted = floats if gain is None else [y * gain for y in floats]
     is_own = len(plan.users[node.inputs[1]]) == 1
     if is_own and node.op is not ops.conv_transpose and w[..., 0].size <= _WIDEST:
-        weights = _fitted_weights(plan, node, w, bias, inputs, wanted)
+        weights = _fitted_weights(plan, node, w, bias, inputs)
     else:
         weights = plan.constants(node)[0]
     rest = [weights.array, bias, *(x.array for x in node.inputs[3:])]
@@ -107,38 +108,28 @@ def _windows(node: Node, x: np.ndarray) -> np.ndarray:
 
 
 def _fitted_weights(
-    plan: Plan, node: Node, w: np.ndarray, bias: np.ndarray, inputs: Arrays, wanted: Arrays
+    plan: Plan, node: Node, w: np.ndarray, bias: np.ndarray, inputs: Arrays
 ) -> Value:
     groups, (inner, outer) = node.attrs.get("groups", 1), w.shape[-2:]
     width = w.size // outer
-
-    def by_group(matrix: np.ndarray) -> np.ndarray:
-        return matrix.reshape(-1, groups, outer // groups).transpose(1, 0, 2)
-
-    def whole(grouped: np.ndarray) -> np.ndarray:
-        return grouped.transpose(1, 0, 2).reshape(w.shape).astype(np.float32)
-
     random = np.random.default_rng(0)
     each = -(-max(_ROWS_PER_INPUT * width, _FEWEST_ROWS) // len(inputs))
-    read, aimed = [], []
-    for x, y in zip(inputs, wanted, strict=True):
-        windows, rows = _windows(node, x), _rows(node, y)
-        chosen = random.choice(len(rows), min(each, len(rows)), replace=False)
-        read.append(windows[np.unravel_index(chosen, windows.shape[: x.ndim - 1])])
-        aimed.append(rows[chosen] - bias)
-    count = sum(map(len, aimed))
-    seen = np.concatenate(read).reshape(count, width // inner, groups, inner)
-    seen = np.ascontiguousarray(seen.transpose(2, 0, 1, 3)).reshape(groups, count, width)
-    moments = (seen.transpose(0, 2, 1) @ seen).astype(float)
-    power = np.einsum("gii->gi", moments)
+    read = []
+    for x in inputs:
+        windows = _windows(node, x)
+        positions = windows.shape[: x.ndim - 1]
+        chosen = random.permutation(math.prod(positions))[:each]
+        read.append(windows[np.unravel_index(chosen, positions)])
+    count = sum(map(len, read))
+    rows = np.concatenate(read).reshape(count, width // inner, groups, inner)
+    rows = np.ascontiguousarray(rows.transpose(2, 0, 1, 3)).reshape(groups, count, width)
+    moments = (rows.transpose(0, 2, 1) @ rows).astype(float)
     # The fewer rows there are for each input, the less their products can be trusted.
-    prior = ((power + power.mean(1, keepdims=True)) / 2 + 1e-20)[:, None] * np.eye(width)
-    scarcity = (width / max(1, count)) ** 2
-    missed = by_group(np.concatenate(aimed)) - seen @ by_group(w)
-    damped = moments + prior * (_FIT_DAMPING * scarcity + _LEAST_DAMPING)
-    w = w + whole(np.linalg.solve(damped, seen.transpose(0, 2, 1) @ missed))
+    power, scarcity = np.einsum("gii->gi", moments), width / max(1, count)
+    damping = _DAMPING * min(scarcity**2, scarcity**0.5) + _LEAST_DAMPING
+    power += damping * (power + power.mean(1, keepdims=True)) / 2 + 1e-20  # a view of the diagonal
     grid = plan.weight_grid(node, w, bias)
     least, most = (-127, 127) if grid.dtype == ops.INT8 else (-grid.zero, 255 - grid.zero)
-    damped = moments + prior * (_DAMPING * min(scarcity, scarcity**0.25) + _LEAST_DAMPING * 10)
-    steps = rounding.compensated(by_group(w / grid.scale), damped, least, most)
-    return snapped(whole(steps) * grid.scale, grid)
+    steps = (w / grid.scale).reshape(width, groups, outer // groups).swapaxes(0, 1)
+    levels = rounding.compensated(steps, moments, least, most).swapaxes(0, 1).reshape(w.shape)
+    return snapped(levels * grid.scale, grid)

@@ -20,6 +20,7 @@ from tfport.quantize.plan import Plan, simulate
 from tfport.quantize.selection import is_float
 from tfport.quantize.survey import Survey
 
+_HUGE = 1e18  # models write infinity as a large number, too
 _RUINED = 0.25  # as a relative error
 
 
@@ -141,14 +142,8 @@ class Quantizer:
                     gain[x] = gains.reshape(-1, *[1] * (x.rank - 1 - axis))
         known = ranges.costs(cut, survey, measured, gain)
         bounds = intervals.known_spans(self.graph, {})
-        grids = layout.grids(
-            self.dtype,
-            lambda x: (
-                self.given.get(x)
-                or known[x].best(self.dtype, self.form.symmetric, bounds.get(x, intervals.ANYTHING))
-            ),
-            known,
-        )
+        spans = ranges.best_spans(known, self.dtype, self.form.symmetric, bounds) | self.given
+        grids = layout.grids(self.dtype, spans.__getitem__, known)
         plan = Plan(self.graph, layout, self.dtype, grids, gain)
         fitting.fit(plan, survey.kept)
         return plan
@@ -158,7 +153,7 @@ class Quantizer:
         ends = selection.last_tensors(self.graph, plain.integer)
         cut = Graph(self.graph.inputs, self.graph.nodes, ends)
         refined = self._refined(cut, plain.layout, survey)
-        samples = survey.kept[: max(2, len(survey.kept) // 2)]
+        samples = survey.kept
         exact = [array for sample in samples for array in evaluate(cut, sample)]
 
         def error(plan: Plan) -> float:
@@ -203,7 +198,7 @@ class Quantizer:
 
 def _is_infinite(node: Node) -> bool:
     constants = (x for x in node.inputs if x.is_constant and is_float(x))
-    return any(not np.isfinite(x.array).all() for x in constants)
+    return any(not (np.abs(x.array) < _HUGE).all() for x in constants)
 
 
 def _listed(nodes: Sequence[Node]) -> str:

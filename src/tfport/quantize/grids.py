@@ -9,7 +9,8 @@ from tfport import ops
 from tfport.ir import Graph, Grid, Node, Value
 from tfport.passes.integer import IntegerForm
 from tfport.quantize import roles
-from tfport.quantize.ranges import Costs, Span, spanning
+from tfport.quantize.intervals import Span
+from tfport.quantize.ranges import Costs, spanning
 from tfport.quantize.selection import Users, is_float
 
 

@@ -7,8 +7,8 @@ import numpy as np
 from tfport import ops
 from tfport.ir import Graph, Node, Value
 from tfport.quantize import roles
-from tfport.quantize.ranges import Span
 
+Span = tuple[float, float]
 _BOUNDED = {ops.sigmoid: (0.0, 1.0), ops.softmax: (0.0, 1.0), ops.tanh: (-1.0, 1.0)}
 _CORNERS = (ops.add, ops.sub, ops.mul, ops.maximum, ops.minimum, ops.leaky_relu, ops.cast)
 ANYTHING = (-np.inf, np.inf)

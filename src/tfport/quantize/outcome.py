@@ -53,15 +53,16 @@ class Quantized:
             array = array * self.gain[x] if x in self.gain else array
             if x in last_user:
                 arrays[x] = array
-            if x.node and x.node in computing:
+            if x.node and x.node in computing and x is x.node.output:
                 twin = self.mapped[x].node
                 assert twin
                 operands = [
                     rounded(new, new.array if new.is_constant else arrays[old])
                     for old, new in zip(x.node.inputs, twin.inputs, strict=True)
                 ]
-                made = rounded(twin.output, twin.op.run(operands, twin.attrs, [x.dtype])[0])
-                reader, *others = users[x]
+                dtypes = [y.dtype for y in twin.outputs]
+                made = rounded(twin.output, twin.op.run(operands, twin.attrs, dtypes)[0])
+                reader, *others = users[x] or [None]
                 if reader and not others and reader.op in _SQUASHING:
                     made, array = (
                         reader.op.run([a], reader.attrs, [x.dtype])[0] for a in (made, array)

@@ -1,17 +1,21 @@
 """Chooses the range of a tensor that costs the outputs least on data yet to come."""
 
+import math
 from collections.abc import Collection, Mapping
+from typing import Any
 
 import numpy as np
 
 from tfport.ir import Graph, Grid, Value
+from tfport.quantize.intervals import ANYTHING, Span
 from tfport.quantize.sensitivity import Prober
 from tfport.quantize.survey import Survey, tail_length
 
-Span = tuple[float, float]
 _DEPTHS = np.linspace(0, 0.75, 25)  # how much of a sample's peak is cut off
+_EMPTY_SCALE = 2.0**-12  # kernels refuse to add tensors whose scales lie very far apart
 _BINS = 192
-_PRUDENCE = 1.0
+_INSURANCE = 0.08  # of the squared error, spent on room for data unlike any that was seen
+_MOST_ROOM = 6.0
 _TAIL = np.linspace(0, 12, 25)  # in tail lengths
 _TAIL_SHARES = np.exp(-_TAIL) / np.exp(-_TAIL).sum()
 
@@ -20,8 +24,8 @@ def spanning(dtype: np.dtype, symmetric: bool, low: float, high: float) -> Grid:
     """The grid that covers a range and has zero as a level."""
     limits, low, high = np.iinfo(dtype), min(low, 0.0), max(high, 0.0)
     if symmetric:
-        return Grid(dtype, max(-low, high) / limits.max or 1)
-    scale = (high - low) / (limits.max - limits.min) or 1
+        return Grid(dtype, max(-low, high) / limits.max or _EMPTY_SCALE)
+    scale = (high - low) / (limits.max - limits.min) or _EMPTY_SCALE
     return Grid(dtype, scale, limits.min + int(np.floor(0.5 - low / scale)))
 
 
@@ -40,6 +44,7 @@ class Costs:
 
     def __init__(self, peaks: np.ndarray, samples: int) -> None:
         self.peaks, self.samples = peaks.astype(float), samples
+        self.extremes = -float(peaks[0, 0]), float(peaks[0, 1])
         self.rounding = self.negative_share = 0.0
         self.curves: tuple[list[tuple[float, np.ndarray]], ...] = ([], [])
         self.some = np.zeros(0, np.float32)
@@ -58,7 +63,7 @@ class Costs:
     def _clipping(self, side: int, bound: float) -> tuple[np.ndarray, np.ndarray]:
         """Candidate distances of one end from zero, and what each costs for a sample."""
         top, kept = self.peaks[:, side], sorted(self.curves[side], key=lambda pair: -pair[0])
-        tail = float(tail_length(top)) * _PRUDENCE
+        tail = float(tail_length(top))
         ends = np.concatenate([top[0] * np.linspace(0.3, 1, 36), top[0] + tail * _TAIL[1:]])
         ends = np.minimum(ends, max(bound, top[0]))
         # New samples have peaks like those seen, the highest of them spread over an exponential
@@ -79,21 +84,47 @@ class Costs:
         errors = np.interp(1 - ends[:, None] / peaks, _DEPTHS, shape) * peaks
         return ends, errors**2 @ shares
 
-    def best(self, dtype: np.dtype, symmetric: bool, bounds: Span) -> Span:
-        """`bounds` are what the tensor cannot exceed."""
-        low, high = -float(self.peaks[0, 0]), float(self.peaks[0, 1])
-        whole = spanning(dtype, symmetric, low, high)
+    def step_cost(self, dtype: np.dtype, symmetric: bool, below: Any, above: Any) -> Any:
+        """Of rounding, on the grid from -below to above."""
+        length = 2 * np.maximum(below, above) if symmetric else below + above
+        return (
+            self.rounding / max(1, len(self.curves[0])) * (length / 256**dtype.itemsize) ** 2 / 12
+        )
+
+    def best(self, dtype: np.dtype, symmetric: bool, bounds: Span) -> Span | None:
+        """None where nothing beats the extremes. `bounds` are what the tensor cannot exceed."""
+        whole = spanning(dtype, symmetric, *self.extremes)
         # 8-bit pixels, for one, are on that grid already.
         is_exact = np.abs(whole.snap(self.some) - self.some).max(initial=0) < whole.scale / 16
         if is_exact or not 0 < self.rounding < np.inf:
-            return low, high
+            return None
         below, cut_below = self._clipping(0, -bounds[0])
         above, cut_above = self._clipping(1, bounds[1])
-        lengths = 2 * np.maximum.outer(below, above) if symmetric else np.add.outer(below, above)
-        errors = self.rounding / len(self.curves[0]) * (lengths / 256**dtype.itemsize) ** 2 / 12
-        errors += np.add.outer(cut_below, cut_above)
+        errors = self.step_cost(dtype, symmetric, below[:, None], above)
+        errors += (cut_below[:, None] + cut_above) / 2  # the insurance covers the rest of the risk
         i, j = np.unravel_index(errors.argmin(), errors.shape)
         return -float(below[i]), float(above[j])
+
+
+def best_spans(
+    known: Mapping[Value, Costs], dtype: np.dtype, symmetric: bool, bounds: Mapping[Value, Span]
+) -> dict[Value, Span]:
+    """The best ranges, each widened as far as its share of the insurance pays for.
+
+    The tensors that matter little thus get much room, and those that matter most next to none.
+    """
+    limits = {x: bounds.get(x, ANYTHING) for x in known}
+    best = {x: span for x in known if (span := known[x].best(dtype, symmetric, limits[x]))}
+    paid = {x: known[x].step_cost(dtype, symmetric, -low, high) for x, (low, high) in best.items()}
+    share = _INSURANCE * sum(paid.values()) / max(1, len(paid))
+    spans = {x: costs.extremes for x, costs in known.items()}
+    for x, (low, high) in best.items():
+        room = min(math.sqrt(1 + share / paid[x]), _MOST_ROOM) if paid[x] else 1
+        spans[x] = (
+            max(low * room, min(limits[x][0], low)),
+            min(high * room, max(limits[x][1], high)),
+        )
+    return spans
 
 
 def costs(

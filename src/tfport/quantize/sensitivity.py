@@ -96,7 +96,7 @@ class Prober:
 
 
 def _norm(array: np.ndarray) -> float:
-    return float(np.linalg.norm(array[np.isfinite(array)]))
+    return float(np.linalg.norm(array[np.isfinite(array)].astype(float)))
 
 
 def _summed_to(array: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:

@@ -54,8 +54,8 @@ def checked(
     for edge in (*[settings.input_type] * (not takes_bytes), settings.output_type):
         if edge not in allowed:
             raise UsageError(f"{mode} files have no {edge} edges; use {' or '.join(allowed)}")
-    has_ranges = calibration is not None or settings.default_range
-    has_ranges = has_ranges or (settings.input_ranges and not takes_bytes)
+    has_ranges = calibration is not None or settings.default_range is not None
+    has_ranges |= bool(settings.input_ranges) and not takes_bytes
     if not settings.is_integer and (has_ranges or integer_only):
         raise UsageError(
             f"{mode} computes in float and takes no calibration data or ranges; leave them out, "

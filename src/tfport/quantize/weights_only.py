@@ -15,6 +15,7 @@ from tfport.quantize.outcome import Quantized
 _HALF = Grid(ops.FLOAT16)
 _FEWEST_ELEMENTS = {"fp16": 128, "dynamic": 1024}  # below these, too little is saved
 _WEIGHTS = {**dict.fromkeys(roles.LAYERS, (1,)), ops.matmul: (0, 1), ops.gather: (0,)}
+_WEIGHTS |= dict.fromkeys((ops.lstm, ops.gru), (1, 2))
 
 
 def quantize_weights(
@@ -36,15 +37,15 @@ def quantize_weights(
                 marked[x, axis] = on_grid(x, grid)
             else:
                 marked[x, axis] = x
-                notes.add(f"the weights of {node.origin} stay float32, as some are too large")
+                notes.add(f"the weights of {node.origin} stay float32, as some are out of range")
         return marked[x, axis]
 
-    def rule(node: Node) -> Value | None:
+    def rule(node: Node) -> tuple[Value, ...] | None:
         if node.origin in kept or node.output.rank > 4:
             return None
         places = _WEIGHTS[node.op]
         inputs = tuple(smaller(node, x) if i in places else x for i, x in enumerate(node.inputs))
-        return None if inputs == node.inputs else node.again(*inputs)
+        return None if inputs == node.inputs else node.op.many(*inputs, **node.attrs)
 
     mapped: dict[Value, Value] = {}
     result = replay(graph, {op: [rule] for op in _WEIGHTS}, mapped=mapped)

@@ -13,6 +13,7 @@ from tfport import ops
 from tfport.ir import Node, Op, Value, dims
 from tfport.ops import BOOL, FLOAT32, FLOAT64, INT32, INT64, UINT8
 from tfport.ops.functions import GELU_CUBIC, GELU_TANH_SCALE
+from tfport.ops.quantization import on_grid
 from tfport.passes.legalize import Kernel
 from tfport.passes.simplify import literal_shape, uniform
 from tfport.passes.transposes import moves_nothing
@@ -534,7 +535,7 @@ def _recurrent(out: Scope, node: Node) -> list[Tensor]:
         node.op.name.upper(),
         len(node.outputs),
         x,
-        *(ops.unsqueeze(ops.transpose(matrix, perm=(1, 0)), 0) for matrix in (w, r)),
+        *(on_grid(ops.unsqueeze(ops.transpose(m, perm=(1, 0)), 0), m.grid) for m in (w, r)),
         ops.unsqueeze(ops.concat(bias, own_bias, axis=0), 0),
         lengths,
         *(out.add_with_axes("Unsqueeze", state, [0]) for state in rest),

@@ -7,9 +7,8 @@ from tfport import passes
 from tfport.ir import Graph, Interface
 from tfport.options import Options
 from tfport.passes.legalize import legalize
-from tfport.passes.replay import combine
 from tfport.targets import Adapted, Written
-from tfport.targets.tflite import arena, container, firmware, integer, kernels, micro, rewrites, subgraphs
+from tfport.targets.tflite import container, integer, kernels, rewrites, subgraphs
 
 integer_form = integer.form
 
@@ -41,8 +40,9 @@ def lower(graph: Graph, options: Options, notes: set[str]) -> Graph:
 
         return old_runtimes.lower(graph, options.profile, notes)
     if options.profile.family == "micro":
-        graph, table = micro.with_narrow_outputs(graph, notes), micro.narrowed(kernels.KERNELS)
-        return legalize(graph, "TFLite Micro", table, combine(rewrites.RULES, micro.RULES), notes)
+        from tfport.targets.tflite import micro
+
+        return micro.lower(graph, notes)
     return legalize(graph, "TFLite", kernels.KERNELS, rewrites.RULES, notes)
 
 
@@ -56,9 +56,8 @@ def write(graph: Graph, interface: Interface, path: Path, options: Options) -> W
         from tfport.targets.tflite import old_runtimes
 
         old_runtimes.check(assembled, options.profile)
-    if options.profile.family != "micro":
-        return container.write(assembled, interface, path)
-    micro.fit(assembled)
-    written = container.write(assembled, interface, path)
-    usage = firmware.write_sources(path, written.operators, arena.size(assembled))
-    return written._replace(runtime="TensorFlow Lite Micro", usage=usage)
+    if options.profile.family == "micro":
+        from tfport.targets.tflite import micro
+
+        return micro.write(assembled, interface, path)
+    return container.write(assembled, interface, path)

@@ -1,21 +1,24 @@
 """What TensorFlow Lite Micro takes: fixed shapes, and fewer operators and types."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from pathlib import Path
 
 from tfport import ops
 from tfport.errors import UnsupportedError
-from tfport.ir import Builder, Graph, Node, Op, Value
-from tfport.passes.legalize import Kernel
-from tfport.passes.replay import Replay, RuleSet
+from tfport.ir import Builder, Graph, Interface, Node, Value
+from tfport.passes.legalize import legalize
+from tfport.passes.replay import Replay, RuleSet, combine
 from tfport.passes.simplify import uniform
-from tfport.targets.tflite.subgraphs import Subgraph
+from tfport.targets import Written
+from tfport.targets.tflite import arena, container, firmware, narrowing
+from tfport.targets.tflite.subgraphs import Subgraph, Use
 
 # For each group of operators, the types that their first operand of data may have.
 _GROUPS = {
     "float32": "CEIL COS ELU EXP FLOOR FLOOR_DIV FLOOR_MOD LOG NEG ROUND SIN SQRT SQUARE ABS RSQRT "
     "CUMSUM LOG_SOFTMAX SQUARED_DIFFERENCE",
     "float32 int32": "DIV FILL",
-    "float32 int8": "ARG_MAX ARG_MIN BATCH_TO_SPACE_ND SPACE_TO_BATCH_ND DEPTH_TO_SPACE "
+    "float32 int8": "ARG_MAX ARG_MIN BATCH_TO_SPACE_ND DEPTH_TO_SPACE "
     "SPACE_TO_DEPTH GATHER GATHER_ND HARD_SWISH MIRROR_PAD PRELU REDUCE_MAX REDUCE_MIN "
     "RESIZE_BILINEAR",
     "float32 int8 int16": "AVERAGE_POOL_2D MAX_POOL_2D BATCH_MATMUL CONV_2D DEPTHWISE_CONV_2D "
@@ -31,6 +34,8 @@ _GROUPS = {
 }
 _TYPES = {name: types.split() for types, names in _GROUPS.items() for name in names.split()}
 _DATA_OPERAND = {"FILL": 1, "SPLIT": 1, "SELECT_V2": 1, "TRANSPOSE_CONV": 2}
+# Micro has the last one, but does not zero its padding.
+_REWRITTEN = ("GELU", "LOCAL_RESPONSE_NORMALIZATION", "RELU_N1_TO_1", "SPACE_TO_BATCH_ND")
 _MOST_COPIES = 10  # CONCATENATION takes no more inputs
 
 RULES = RuleSet()
@@ -69,16 +74,25 @@ def usual_exponents(node: Node) -> Value | None:
     return form(x) if form else None  # type: ignore[operator]
 
 
-def narrowed(kernels: Mapping[Op, Kernel]) -> dict[Op, Kernel]:
-    """Without the kernels that Micro lacks and that can be decomposed."""
-    table = {op: kernel for op, kernel in kernels.items() if op not in (ops.gelu, ops.lrn)}
-    table[ops.clip] = table[ops.clip]._replace(
-        accepts=lambda node: node.attrs["low"] == 0 and node.attrs["high"] in (6, float("inf"))
-    )
-    return table
+def _takes(use: Use) -> bool:
+    """False only where there is another way; `_fit` refuses the rest, once types are final."""
+    is_too_deep = use.operator.name == "BROADCAST_TO" and use.outputs[0].rank > 5
+    return use.operator.name not in _REWRITTEN and not is_too_deep
 
 
-def with_narrow_outputs(graph: Graph, notes: set[str]) -> Graph:
+def lower(graph: Graph, notes: set[str]) -> Graph:
+    name, table, rules = narrowing.narrowed("TFLite Micro", _takes)
+    return legalize(_with_narrow_outputs(graph, notes), name, table, combine(rules, RULES), notes)
+
+
+def write(subgraphs: list[Subgraph], interface: Interface, path: Path) -> Written:
+    _fit(subgraphs)
+    written = container.write(subgraphs, interface, path)
+    usage = firmware.write_sources(path, written.operators, arena.size(subgraphs))
+    return written._replace(runtime="TensorFlow Lite Micro", usage=usage)
+
+
+def _with_narrow_outputs(graph: Graph, notes: set[str]) -> Graph:
     if not all(x.is_static for x in graph.inputs):
         raise UnsupportedError(
             "TensorFlow Lite Micro needs fixed shapes; give each input one, as in "
@@ -95,7 +109,7 @@ def with_narrow_outputs(graph: Graph, notes: set[str]) -> Graph:
         )
 
 
-def fit(subgraphs: Sequence[Subgraph]) -> None:
+def _fit(subgraphs: Sequence[Subgraph]) -> None:
     """Refuses what Micro cannot run."""
     lacking: dict[str, str] = {}
     for graph in subgraphs:
