@@ -106,6 +106,8 @@ def convert(
     options = Options(opset=opset, profile=parse_profile(profile, target))
     if custom_operator and target != "tflite":
         raise UsageError("the custom operator only applies to .tflite; leave it out")
+    if custom_operator and options.profile.family == "micro":
+        raise UsageError("tfport cannot size Micro's arena for the custom operator; leave it out")
     options = options._replace(custom_operator=custom_operator)
     if any(given is not None for given in (labels, mean, std, detections)):
         from tfport.targets.tflite.apps.settings import checked_app

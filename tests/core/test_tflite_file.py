@@ -26,7 +26,8 @@ def oldest_runtime(model):
 
 
 def test_operator_codes_are_the_official_ones():
-    assert all(TFLITE_OPERATORS[entry.code] == name for name, entry in schema.BUILTINS.items())
+    names = {name: TFLITE_OPERATORS[entry.code] for name, entry in schema.BUILTINS.items()}
+    assert names == {name: name for name in names} | {"TFLite_Detection_PostProcess": "CUSTOM"}
 
 
 def test_buffers_are_aligned_and_both_operator_codes_are_set(tmp_path):

@@ -5,7 +5,9 @@ import numpy as np
 import pytest
 import tensorflow as tf
 from ai_edge_litert import schema_py_generated as schema
+from core import ssd
 from flatbuffers import flexbuffers
+from profiles import models
 from profiles.models import SCALES, add_postprocess, anchors, freeze, noise, run_by_position, tf1
 from written import TARGETS, first_difference, operators
 
@@ -112,3 +114,37 @@ def test_no_background_column_and_keypoints_after_the_box(tmp_path, target):
 def test_options_that_the_kernel_rejects_are_refused(tmp_path, options, cause):
     with pytest.raises(tfport.ConversionError, match=cause):
         tfport.convert(model(tmp_path, **options), tmp_path / "model.tflite")
+
+
+@pytest.mark.parametrize("variant", ["fast", "regular, two of each class"])
+def test_the_operator_can_be_kept(tmp_path, variant):
+    path, options = tmp_path / "model.tflite", VARIANTS[variant]
+    receipt = tfport.convert(model(tmp_path, **options), path, custom_operator=True)
+    assert receipt.verification.outcome == "matches"
+    assert operators(path) == ["CUSTOM"]
+    sample = next(samples())
+    np.testing.assert_equal(run_by_position(path, *sample), kernel(tmp_path, *sample, **options))
+
+
+@pytest.mark.parametrize("style", [ssd.as_in_2017, ssd.as_in_2019])
+def test_a_models_own_head_can_be_written_on_the_operator(tmp_path, style):
+    def build():
+        candidates = tf.split(tf1.placeholder(tf.float32, [200, 7], "image"), [4, 3], 1)
+        for name, x in zip("bscn", style(*candidates), strict=True):
+            tf.identity(x, name)
+
+    source, path = freeze(tmp_path / "model.pb", build), tmp_path / "model.tflite"
+    tfport.convert(source, path, outputs=list("bscn"), custom_operator=True, verify=False)
+    assert operators(path).count("CUSTOM") == 1
+    assert "NON_MAX_SUPPRESSION_V4" not in operators(path)
+    boxes, scores = ssd.candidates(200, 3)
+    for own in (scores, np.round(scores * 8) / 8, scores * 0.304, scores * 0):
+        x = np.hstack([boxes, own])
+        expected = models.run_tensorflow(source, x, *"bscn")
+        for actual, wanted in zip(run_by_position(path, x), expected, strict=True):
+            np.testing.assert_allclose(actual, wanted, atol=1e-6, strict=True)
+
+
+def test_only_tflite_has_the_operator(tmp_path):
+    with pytest.raises(tfport.UsageError, match=r"only applies to \.tflite"):
+        tfport.convert(model(tmp_path), tmp_path / "model.onnx", custom_operator=True)

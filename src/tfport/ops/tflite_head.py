@@ -88,7 +88,7 @@ def opened(encodings: Value, scores: Value, anchors: Value, settings: Settings) 
         best, labels = ops.unsqueeze(best, 1), ops.unsqueeze(labels, 1)
     else:
         best, labels = ops.top_k.many(ops.gather(scores, chosen, axis=0), min(each, classes))
-    is_real = np.arange(limit, dtype=INT32)[:, None] < found
+    is_real = found > np.arange(limit, dtype=INT32)[:, None]
 
     def as_rows(table: Value) -> Value:
         """[limit, classes given, ...] to [1, rows, ...]."""

@@ -70,7 +70,5 @@ def first_at_edges(
             fed.append(_last(new) if index in inputs else new)
         results = Replay().inline(graph, fed)
         result = builder.finish([_first(x) if i in outputs else x for i, x in enumerate(results)])
-    for node in result.nodes:
-        for value in node.outputs:
-            value.source = None  # this graph is verification's reference from here on
+    result.forget_sources()
     return result

@@ -4,10 +4,14 @@ import itertools
 from collections.abc import Callable, Hashable, Sequence
 
 from tfport import ops
-from tfport.ir import Node, Shape, Value, dims
+from tfport.ir import Node, Op, Shape, Value, dims
 
 
-def lowered(node: Node, rank: int) -> Value | None:
+def can_lower(op: Op) -> bool:
+    return op.kind == "elementwise" or op in _REWRITES
+
+
+def lowered(node: Node, rank: int) -> Value | Sequence[Value] | None:
     rewrite = _elementwise if node.op.kind == "elementwise" else _REWRITES.get(node.op)
     return rewrite(node, rank) if rewrite else None
 
@@ -82,6 +86,50 @@ def _around_axis(node: Node, _: int) -> Value:
     return ops.reshape(node.again(view, axis=1), node.output.shape)
 
 
+def _on_one_axis(node: Node, _: int) -> Sequence[Value]:
+    """For joins, splits and gathers, on views [before, axis, after]."""
+    axis = node.attrs["axis"]
+
+    def view(x: Value) -> Value:
+        sizes = (x.shape[:axis], x.shape[axis : axis + 1], x.shape[axis + 1 :])
+        return ops.reshape(x, list(map(dims.product, sizes)))
+
+    if node.op is ops.gather:
+        inputs = [view(node.inputs[0]), ops.flatten(node.inputs[1])]
+    else:
+        inputs = list(map(view, node.inputs))
+    results = node.op.many(*inputs, **(node.attrs | {"axis": 1}))
+    return [ops.reshape(new, old.shape) for new, old in zip(results, node.outputs, strict=True)]
+
+
+def _reduction(node: Node, _: int) -> Value:
+    x, axes = node.inputs[0], node.attrs["axes"]
+    runs = _runs(range(x.rank), lambda axis: axis in axes)
+    sizes = _merged(x.shape, runs)
+    for index, run in enumerate(runs):
+        if run[0] in axes:
+            view = [dims.product(sizes[:index]), sizes[index], dims.product(sizes[index + 1 :])]
+            x, sizes[index] = node.op(ops.reshape(x, view), axes=(1,), keepdims=True), 1
+    return ops.reshape(x, node.output.shape)
+
+
+def _repeated(node: Node, _: int) -> Value:
+    """For tiles and broadcasts, an axis at a time, on a view [before, 1, the rest]."""
+    x, whole = node.inputs[0], node.output.shape
+    shape = (1,) * (len(whole) - x.rank) + x.shape
+    for axis, size in enumerate(whole):
+        if shape[axis] != size:
+            view = ops.reshape(x, [dims.product(whole[:axis]), 1, dims.product(shape[axis:])])
+            x = ops.tile(view, [1, size // dims.maximum(shape[axis], 1), 1])
+    return ops.reshape(x, whole)
+
+
+def _top_k(node: Node, _: int) -> Sequence[Value]:
+    x, count = node.inputs
+    results = ops.top_k.many(ops.merge_axes(x, 0, x.rank - 1), count)
+    return [ops.reshape(result, node.output.shape) for result in results]
+
+
 def _matmul(node: Node, _: int) -> Value:
     batch = node.output.shape[:-2]
     a, b = (
@@ -93,7 +141,11 @@ def _matmul(node: Node, _: int) -> Value:
     return ops.reshape(node.again(a, b, *node.inputs[2:]), node.output.shape)
 
 
-_REWRITES = {
+_REWRITES: dict[Op, Callable[[Node, int], Value | Sequence[Value]]] = {
+    **dict.fromkeys((ops.concat, ops.split, ops.gather), _on_one_axis),
+    **dict.fromkeys(ops.REDUCTIONS, _reduction),
+    **dict.fromkeys((ops.tile, ops.broadcast_to), _repeated),
+    ops.top_k: _top_k,
     ops.transpose: _transpose,
     **dict.fromkeys((ops.window, ops.slice, ops.pad, ops.mirror_pad), _axis_by_axis),
     **dict.fromkeys(

@@ -78,6 +78,7 @@ class Tables:
         values = [operator.options.get(key, default) for key, _, default in fields]
         key = (operator.name, *values)
         if fields and key not in self._written:
+            values = [self.ints(x) if isinstance(x, tuple) else x for x in values]
             self.builder.StartObject(len(fields))
             for slot, (_, kind, default) in enumerate(fields):
                 getattr(self.builder, f"Prepend{kind}Slot")(slot, values[slot], default)
@@ -113,7 +114,7 @@ def _subgraph(
     graph: Subgraph,
     buffers: dict[Value, int],
     codes: dict[tuple[str, int], int],
-    starts: dict[Value, Sequence[int]],
+    starts: dict[Value, tuple[int, ...]],
 ) -> int:
     tensors = [
         _tensor(out, x, graph.names[x], buffers.get(x, 0), starts.get(x)) for x in graph.tensors
@@ -189,7 +190,12 @@ def _distinct_constants(subgraphs: Sequence[Subgraph]) -> dict[Value, Value]:
     }
 
 
-def write(subgraphs: list[Subgraph], interface: Interface, path: Path, entries: dict[str, bytes] | None = None) -> Written:
+def write(
+    subgraphs: list[Subgraph],
+    interface: Interface,
+    path: Path,
+    entries: dict[str, bytes] | None = None,
+) -> Written:
     """`entries` are further metadata."""
     operators = [operator for graph in subgraphs for operator in graph.operators]
     used = dict.fromkeys((operator.name, operator.version) for operator in operators)
