@@ -44,7 +44,7 @@ def run(
     destination: Path | None = None,
     page: Path | None = None,
 ) -> Receipt:
-    """Writes the file at `path`, from where it will move to `destination`, and a report at `page`."""
+    """Writes the file at `path`, which will move to `destination`, and a report at `page`."""
     report = progress or (lambda stage, share: None)
     target = targets.target(target_name)
     report("reading", 0.0)

@@ -35,7 +35,9 @@ class Verification(NamedTuple):
     def __str__(self) -> str:
         count = f"sample{'s' * (self.samples != 1)}"
         if self.outcome == "close":
-            return f"within {self.largest_error:.2%} of float on {self.samples} {self.reason} {count}"
+            return (
+                f"within {self.largest_error:.2%} of float on {self.samples} {self.reason} {count}"
+            )
         if self.outcome != "matches":
             return f"{self.outcome}: {self.reason}" if self.reason else self.outcome
         return f"matches on {self.samples} {count}, largest error {self.largest_error:.2g}"
@@ -58,7 +60,11 @@ class OutputError(NamedTuple):
     def __str__(self) -> str:
         if self.error is None:
             return f"{self.name}  {self.agreement:.1%} equal"
-        text = f"{self.name}  {self.error:.2%}" if self.error < math.inf else f"{self.name}  differs in size"
+        text = (
+            f"{self.name}  {self.error:.2%}"
+            if self.error < math.inf
+            else f"{self.name}  differs in size"
+        )
         return text if self.agreement is None else f"{text}, top-1 agrees {self.agreement:.1%}"
 
 

@@ -11,13 +11,15 @@ from tfport.receipt import Receipt, printable
 _MOST_ROWS = 300
 _STYLE = """
 :root { color-scheme: light dark; --bar: #3f7fc4; --line: #8884; }
-body { font: 15px/1.45 system-ui, sans-serif; max-width: 68rem; margin: 2rem auto; padding: 0 1rem; }
-h1 { font-size: 1.5rem; overflow-wrap: anywhere; }
+body { font: 15px/1.45 system-ui, sans-serif; }
+body { max-width: 68rem; margin: 2rem auto; padding: 0 1rem; }
+h1 { font-size: 1.5rem; }
+h1, pre, td { overflow-wrap: anywhere; }
 h2 { font-size: 1.1rem; margin: 2rem 0 .3rem; }
 p { margin: 0 0 .6rem; opacity: .75; }
-pre { white-space: pre-wrap; overflow-wrap: anywhere; background: #8881; padding: 1rem; font-size: 13px; }
+pre { white-space: pre-wrap; background: #8881; padding: 1rem; font-size: 13px; }
 table { border-collapse: collapse; width: 100%; table-layout: fixed; font-size: 13px; }
-td { border-bottom: 1px solid var(--line); padding: .15rem .5rem .15rem 0; overflow-wrap: anywhere; }
+td { border-bottom: 1px solid var(--line); padding: .15rem .5rem .15rem 0; }
 td:nth-child(2) { width: 5.5rem; text-align: right; font-variant-numeric: tabular-nums; }
 td:nth-child(3) { width: 35%; }
 td div { background: var(--bar); height: .75rem; min-width: 1px; }
@@ -70,8 +72,9 @@ def page(receipt: Receipt, source_operators: Counter[str], lowered: Graph) -> st
     parts = ["<pre>", "\n".join(map(html.escape, str(receipt).split("\n"))), "</pre>\n"]
     if receipt.accuracy and receipt.accuracy.layers:
         about = (
-            "What each layer loses by itself, given exact inputs: the RMS of its error over the RMS "
-            "of its result. The three worst are marked; <code>--keep-float</code> takes these names."
+            "What each layer loses by itself, given exact inputs: the RMS of its error over the "
+            "RMS of its result. The three worst are marked; "
+            "<code>--keep-float</code> takes these names."
         )
         layers, worst = receipt.accuracy.layers, receipt.accuracy.worst_layers()
         parts.append(_chart("Error by layer", about, layers, "{:.2%}".format, worst))

@@ -16,7 +16,8 @@ class Grid:
     def __init__(
         self, dtype: DTypeLike, scale: ArrayLike = 1, zero: int = 0, axis: int | None = None
     ) -> None:
-        self.dtype, self.scale = np.dtype(dtype), np.asarray(scale, np.float32)
+        self.dtype: np.dtype = np.dtype(dtype)
+        self.scale = np.asarray(scale, np.float32)
         self.zero, self.axis = zero, axis
 
     @property

@@ -132,7 +132,9 @@ def _evaluate_conv_transpose(
         if x.shape[-1] == groups and w.shape[-2] == 1:
             part = x * w[tap][0]
         else:
-            part = (rows @ w[tap].reshape(w.shape[-2], groups, -1).transpose(1, 2, 0)).swapaxes(0, 1)
+            part = (rows @ w[tap].reshape(w.shape[-2], groups, -1).transpose(1, 2, 0)).swapaxes(
+                0, 1
+            )
         steps = zip(tap, dilations, strides, x.shape[1:-1], strict=True)
         place = (slice(t * d, t * d + n * s, s) for t, d, s, n in steps)
         total[(slice(None), *place)] += part.reshape(*x.shape[:-1], total.shape[-1])

@@ -71,7 +71,10 @@ def stored(x: Value) -> Value:
 
 
 _levels = Op(
-    "levels", lambda x, grid: (grid.dtype, x.shape), lambda x, grid: grid.levels(x), kind="elementwise"
+    "levels",
+    lambda x, grid: (grid.dtype, x.shape),
+    lambda x, grid: grid.levels(x),
+    kind="elementwise",
 )
 
 

@@ -72,7 +72,7 @@ def stretches(graph: Graph, users: Users, integer: Collection[Node]) -> Iterator
                 groups.update(dict.fromkeys(merged, merged))
     for group in {id(group): group for group in groups.values()}.values():
         readers = []
-        for x, user in ((x, user) for x in group for user in users[x]):
+        for x, user in ((v, reader) for v in group for reader in users[v]):
             if user and user in integer and is_free(user) and group[x] == roles.channel_axis(user):
                 readers.append(user)
             elif not user or user.op in roles.LAYERS or user.output not in group:

@@ -121,8 +121,8 @@ def _fitted_weights(
         chosen = random.permutation(math.prod(positions))[:each]
         read.append(windows[np.unravel_index(chosen, positions)])
     count = sum(map(len, read))
-    rows = np.concatenate(read).reshape(count, width // inner, groups, inner)
-    rows = np.ascontiguousarray(rows.transpose(2, 0, 1, 3)).reshape(groups, count, width)
+    taps = np.concatenate(read).reshape(count, width // inner, groups, inner)
+    rows = np.ascontiguousarray(taps.transpose(2, 0, 1, 3)).reshape(groups, count, width)
     moments = (rows.transpose(0, 2, 1) @ rows).astype(float)
     # The fewer rows there are for each input, the less their products can be trusted.
     power, scarcity = np.einsum("gii->gi", moments), width / max(1, count)

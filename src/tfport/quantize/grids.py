@@ -85,7 +85,7 @@ def constant_span(x: Value) -> Span:
 
 
 def _in_step(own: Grid, before: Grid, negative_share: float) -> Grid:
-    """After a leaky ReLU: if the step divides the input's, positive values are not rounded again."""
+    """After a leaky ReLU, a step that divides the input's keeps positive values exact."""
     step = float(before.scale) / max(1, math.floor(before.scale / own.scale))
     if step < own.scale / 1.1 or negative_share * step**2 >= own.scale**2:
         return own

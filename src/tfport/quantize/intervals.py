@@ -34,7 +34,7 @@ def _result(node: Node, spans: list[Span]) -> Span:
     if node.op is ops.trained_range:
         return node.attrs["low"], node.attrs["high"]
     if node.op is ops.clip or node.op in _CORNERS:
-        corners = np.meshgrid(*np.float32(spans))  # type: ignore[misc]
+        corners = np.meshgrid(*np.array(spans, np.float32))
         (results,) = node.op.run(corners, node.attrs, [ops.FLOAT32])
         return ANYTHING if np.isnan(results).any() else (float(results.min()), float(results.max()))
     if roles.picks(node) or roles.joins(node) or node.op in (*roles.BLENDS, ops.reduce_mean):

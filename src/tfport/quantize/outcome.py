@@ -12,7 +12,6 @@ from tfport.quantize import roles, selection
 from tfport.quantize.calibration import Sample
 from tfport.quantize.survey import watch
 
-
 # What such a reader ignores is cut from the grid on purpose, so errors are measured after it.
 _SQUASHING = (ops.clip, ops.trained_range, ops.softmax, ops.sigmoid, ops.tanh, ops.leaky_relu)
 

@@ -128,7 +128,7 @@ class Plan:
         return results
 
     def reads_bytes(self, node: Node) -> bool:
-        """Whether the node only casts a uint8 input for integer nodes, which can read it as it is."""
+        """Whether the node only casts a uint8 input for integer nodes, which can do without."""
         if node.op is not ops.cast or self.form.symmetric or node.output not in self.grids:
             return False
         is_read = all(reader in self.integer for reader in self.users[node.output])
@@ -160,7 +160,7 @@ def _clamped(x: Value, low: float, high: float) -> Value:
 
 def _clips_by_itself(grid: Grid, low: float, high: float) -> bool:
     least, most = grid.span
-    return low - grid.scale / 2 <= least and most <= high + grid.scale / 2
+    return bool(max(low - least, most - high) <= grid.scale / 2)
 
 
 def simulate(graph: Graph, sample: list[np.ndarray]) -> list[np.ndarray]:

@@ -17,7 +17,8 @@ _BINS = 192
 _INSURANCE = 0.08  # of the squared error, spent on room for data unlike any that was seen
 _MOST_ROOM = 6.0
 _TAIL = np.linspace(0, 12, 25)  # in tail lengths
-_TAIL_SHARES = np.exp(-_TAIL) / np.exp(-_TAIL).sum()
+_TAIL_SHARES = np.exp(-_TAIL - _TAIL**2 / 8)  # far out, it thins faster than an exponential
+_TAIL_SHARES /= _TAIL_SHARES.sum()
 
 
 def spanning(dtype: np.dtype, symmetric: bool, low: float, high: float) -> Grid:
@@ -30,7 +31,7 @@ def spanning(dtype: np.dtype, symmetric: bool, low: float, high: float) -> Grid:
 
 
 def _clipping_curve(values: np.ndarray, gradient: np.ndarray, peak: float) -> np.ndarray:
-    """The squared error at the outputs from clipping one sample at each depth, over its peak's square."""
+    """The outputs' squared error from clipping a sample at each depth, for a peak of 1."""
     (near,) = np.nonzero(values > peak * (1 - _DEPTHS[-1]))
     bins = ((1 - values[near] / peak) * _BINS).astype(np.intp)
     cut = np.maximum(_DEPTHS[:, None] - (np.arange(_BINS) + 0.5) / _BINS, 0)
@@ -66,7 +67,7 @@ class Costs:
         tail = float(tail_length(top))
         ends = np.concatenate([top[0] * np.linspace(0.3, 1, 36), top[0] + tail * _TAIL[1:]])
         ends = np.minimum(ends, max(bound, top[0]))
-        # New samples have peaks like those seen, the highest of them spread over an exponential
+        # New samples have peaks like those seen, the highest of them spread over a
         # tail, and are shaped like the samples with high peaks.
         lower = [peak for peak, _ in kept if peak < top[-1]]
         peaks = np.concatenate([lower, top, top[-1] + tail * _TAIL]).clip(

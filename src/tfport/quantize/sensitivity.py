@@ -55,7 +55,7 @@ class Prober:
             finish(x)
 
     def _signs(self, like: np.ndarray, size: float) -> np.ndarray:
-        return self.random.choice(np.float32([-size, size]), like.shape)
+        return self.random.choice(np.array([-size, size], np.float32), like.shape)
 
     def _pulled(
         self, node: Node, x: Value, y: Value, gradient: np.ndarray, arrays: dict[Value, np.ndarray]

@@ -44,7 +44,7 @@ class Peaks:
 
     def add(self, array: np.ndarray) -> None:
         if self.axis is None:
-            extremes = np.float32([[-float(array.min(initial=0))], [array.max(initial=0)]])
+            extremes = np.array([[-float(array.min(initial=0))], [array.max(initial=0)]], "f")
         else:
             rows = np.moveaxis(array, self.axis, -1).reshape(-1, count := array.shape[self.axis])
             # NumPy reduces a few long rows much faster than many short ones.

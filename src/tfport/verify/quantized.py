@@ -89,7 +89,9 @@ def verify_quantized(
 def _generated(subject: Subject) -> Iterator[tuple[Sample, list[np.ndarray]]]:
     for sample in sampling.generated(subject.reference, subject.interface.start_shapes, 0):
         sample = [
-            x.grid.snap(sampling.stretched(array, *x.grid.span)) if x.grid else array
+            x.grid.snap(sampling.stretched(array, *x.grid.span))
+            if x.grid and x.dtype.kind == "f"
+            else array
             for x, array in zip(subject.lowered.inputs, sample, strict=True)
         ]
         try:
@@ -156,8 +158,9 @@ def _chooses(node: Node) -> bool:
     if node.regions:
         return any(_chooses(inner) for region in node.regions for inner in region.nodes)
     reads_floats = any(x.dtype.kind == "f" and not x.is_constant for x in node.inputs)
-    is_discrete = any(y.dtype.kind != "f" for y in node.outputs)
-    return reads_floats and is_discrete and node.op is not ops.shape
+    gives_indices = node.output.dtype.kind in "iu" and node.op is not ops.shape
+    ranks = node.op.multiple and node.op not in (ops.split, ops.lstm, ops.gru)  # top-k and NMS
+    return node.op is ops.nonzero or (reads_floats and (gives_indices or ranks))
 
 
 def follows_choice(graph: Graph) -> set[Value]:

@@ -97,7 +97,9 @@ class Scope:
 
     def _convert(self, type: str, x: Input, grid: Grid) -> Tensor:
         axis = {} if grid.axis is None else {"axis": grid.axis}
-        return self.add(type, x, grid.scale, np.full(grid.scale.shape, grid.zero, grid.dtype), **axis)
+        return self.add(
+            type, x, grid.scale, np.full(grid.scale.shape, grid.zero, grid.dtype), **axis
+        )
 
     def _round(self, x: Value, floats: Tensor, grid: Grid) -> None:
         self._levels[x] = self._convert("QuantizeLinear", floats, grid)

@@ -69,9 +69,12 @@ def joins_few(node: Node) -> Value | None:
 @RULES.on(ops.power)
 def usual_exponents(node: Node) -> Value | None:
     x, exponent = node.inputs
-    forms = {2: ops.square, 3: lambda x: ops.square(x) * x, 0.5: ops.sqrt, -0.5: ops.rsqrt}
-    form = forms.get(uniform(exponent)) if x.shape == node.output.shape else None  # type: ignore[arg-type]
-    return form(x) if form else None  # type: ignore[operator]
+    number = uniform(exponent) if x.shape == node.output.shape else None
+    if number in (2, 3):
+        return ops.square(x) if number == 2 else ops.square(x) * x
+    if number in (0.5, -0.5):
+        return ops.sqrt(x) if number == 0.5 else ops.rsqrt(x)
+    return None
 
 
 def _takes(use: Use) -> bool:
