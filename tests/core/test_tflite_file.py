@@ -115,12 +115,33 @@ def test_a_branch_that_needs_a_larger_input_is_not_sized_for_a_small_one(tmp_pat
 
 
 @pytest.mark.parametrize("target", TARGETS)
+def test_a_resize_across_the_channels_of_a_convolution(tmp_path, target):
+    def turned(x):
+        y = tf.nn.conv2d(x, noise(3, 3, 3, 4), 1, "SAME")
+        return tf.image.resize(tf.transpose(y, [0, 2, 3, 1]), [2, 3])
+
+    assert check(trace(turned, noise(1, 2, 5, 3)), tmp_path, target).exists()
+
+
+def test_a_stride_that_skips_elements_is_never_written_as_same(tmp_path):
+    model = trace(lambda x: tf.nn.conv2d(x, noise(1, 1, 2, 2), 2, "SAME"), noise(1, 4, 4, 2))
+    written = official.ModelT.InitFromPackedBuf(check(model, tmp_path, "tflite").read_bytes())
+    assert written.subgraphs[0].operators[0].builtinOptions.padding == official.Padding.VALID
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_a_slice_of_no_elements_from_a_dynamic_tensor(tmp_path, target):
+    model = trace(lambda x: tf.split(x, [0, -1])[0], noise(1, 3), shapes=[[1, None]])
+    assert check(model, tmp_path, target).exists()
+
+
+@pytest.mark.parametrize("target", TARGETS)
 def test_a_second_stage_can_get_no_candidates(tmp_path, target):
     def second_stage(x):
         kept = tf.boolean_mask(x, x[:, 0, 0, 0] > 0)
         for _ in range(2):
             kept = tf.nn.relu(tf.nn.conv2d(kept, noise(2, 2, 2, 2), 1, "VALID"))
-        return kept
+        return kept, tf.matmul(kept, kept, transpose_b=True)
 
     model = trace(second_stage, np.abs(noise(3, 4, 4, 2)))
     model.add_sample(-np.abs(noise(3, 4, 4, 2)))

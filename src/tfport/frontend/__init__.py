@@ -3,8 +3,10 @@
 from collections import Counter
 from typing import NamedTuple
 
+from tfport.errors import FormatError
 from tfport.formats import Model
 from tfport.frontend import declared, input_shapes
+from tfport.frontend.apply import MALFORMED
 from tfport.frontend.attempt import Attempt, attempt
 from tfport.frontend.boundary import Boundary, Input, find_boundary
 from tfport.frontend.edges import Edges
@@ -27,6 +29,15 @@ class Imported(NamedTuple):
 
 
 def import_model(model: Model, request: Request) -> Imported:
+    try:
+        return _import(model, request)
+    except MALFORMED as error:
+        raise FormatError(
+            f"the graph is malformed ({type(error).__name__}: {error}); export the model again"
+        ) from error
+
+
+def _import(model: Model, request: Request) -> Imported:
     if request.drop_fake_quant:
         from tfport.frontend.fake_quant import without_fake_quant
 

@@ -11,7 +11,7 @@ from tfport.frontend.session import Session
 from tfport.ir import ShapeError, Value
 
 # What an importer runs into when a node has the wrong number or kind of inputs or attributes.
-_MALFORMED = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
+MALFORMED = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
 
 
 def apply(session: Session, node: Node, inputs: list[Item]) -> Sequence[Item] | Blocked:
@@ -37,7 +37,7 @@ def apply(session: Session, node: Node, inputs: list[Item]) -> Sequence[Item] | 
         return Blocked(node, str(error))
     except ShapeError as error:
         return Blocked(node, f"does not fit its inputs: {error}")
-    except _MALFORMED as error:
+    except MALFORMED as error:
         return Blocked(node, f"is malformed ({type(error).__name__}: {error})")
     return outputs if type(outputs) in (list, tuple) or isinstance(outputs, Blocked) else [outputs]
 

@@ -42,6 +42,9 @@ class Source:
         found = self.node.attrs.get(name, default)
         if found is _REQUIRED:
             raise ShapeError(f"the attribute {name} is missing")
+        if type(default) in (bool, int, float, str) and type(found) is not type(default):
+            if not (isinstance(found, int | float) and type(default) in (int, float)):
+                raise TypeError(f"the attribute {name} is not {type(default).__name__}")
         return found
 
     def dtype(self, name: str, default: np.dtype = _REQUIRED) -> np.dtype:

@@ -296,5 +296,10 @@ def roots(dim: Dim) -> set[Symbol]:
     return {symbol for symbol in seen if not symbol.kind}
 
 
+def may_vanish(dim: Dim) -> bool:
+    """Whether the data, rather than the sizes that the caller gives, can make this zero."""
+    return not at_most(1, dim) and not all(symbol.name for symbol in roots(dim))
+
+
 def show(shape: Iterable[Dim | None]) -> str:
     return "[" + ",".join(str(dim) if isinstance(dim, int) else "?" for dim in shape) + "]"

@@ -26,7 +26,11 @@ def elementwise(
     track: Callable[..., Dim | None] | None = None,
     result: np.dtype | None = None,
 ) -> Op:
-    def infer(*inputs: Value, **_: Any) -> Type:
+    arity = evaluate.nin if isinstance(evaluate, np.ufunc) else evaluate.__code__.co_argcount
+
+    def infer(*inputs: Value, **attrs: Any) -> Type:
+        if len(inputs) + len(attrs) != arity:
+            raise ShapeError(f"it takes {arity - len(attrs)} inputs, not {len(inputs)}")
         dtype = common_dtype(*inputs)
         return result or dtype, dims.broadcast([x.shape for x in inputs])
 

@@ -141,7 +141,7 @@ space_to_depth = spatial("space_to_depth", _infer_space_to_depth, _space_to_dept
 
 
 def _batched_shape(padded: Shape, blocks: tuple[int, ...]) -> Shape:
-    if len(padded) <= len(blocks):
+    if len(padded) <= len(blocks) or not blocks:
         raise ShapeError(f"{dims.show(padded)} has too few axes for blocks of {list(blocks)}")
     sizes = map(_whole, padded[1:], blocks)
     return (padded[0] * dims.product(blocks), *sizes, *padded[len(blocks) + 1 :])

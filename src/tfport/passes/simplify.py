@@ -142,9 +142,9 @@ def splits_into_one(node: Node) -> tuple[Value, ...] | None:
     return node.inputs if len(node.outputs) == 1 else None
 
 
-@RULES.on(ops.slice, ops.window)
-def cuts_nothing(node: Node) -> Value | None:
-    """XNNPACK would read a size of zero as the whole axis."""
+@RULES.on(ops.slice, ops.window, ops.matmul, ops.dense, ops.softmax, ops.log_softmax)
+def gives_nothing(node: Node) -> Value | None:
+    """Kernels mishandle these: XNNPACK reads a slice of size zero as the whole axis."""
     y = node.output
     sources = (s.origin[0] for dim in y.shape for s in dims.roots(dim) if s.origin)
     return ops.full(y.shape, 0, y.dtype) if 0 in y.shape and y not in sources else None

@@ -229,4 +229,4 @@ def roll(_: Source, x: Value, shifts: Value, axes: Value) -> Value:
 def space_and_batch(node: Source, x: Value, *rest: Value) -> Value:
     op = ops.space_to_batch if node.op.startswith("Space") else ops.batch_to_space
     blocks = known_ints(rest[0], "blocks") if len(rest) > 1 else (node.attr("block_size"),) * 2
-    return op(x, int32(rest[-1]), blocks=blocks)
+    return op(x, ops.reshape(int32(rest[-1]), [len(blocks), 2]), blocks=blocks)

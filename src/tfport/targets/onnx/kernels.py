@@ -470,7 +470,13 @@ def _resize(out: Scope, node: Node, coordinates: str | None, **attrs: str) -> Te
     )
 
 
-@emits(ops.resize_bilinear)
+def _stays_in_place(node: Node) -> bool:
+    """onnxruntime moves a Resize past this transpose, into a layout that it has no kernel for."""
+    before = node.inputs[0].node
+    return not before or before.attrs.get("perm") != (0, 2, 3, 1)
+
+
+@emits(ops.resize_bilinear, accepts=_stays_in_place)
 def _resize_bilinear(out: Scope, node: Node) -> Tensor:
     return _resize(out, node, node.attrs["coordinates"], mode="linear")
 

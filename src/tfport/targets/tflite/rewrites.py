@@ -62,6 +62,20 @@ def long_division(node: Node) -> Value | None:
     return ops.astype(ops.select(ops.equal(a < 0, b < 0), quotient, -quotient), node.output.dtype)
 
 
+@RULES.on(ops.matmul)
+def never_empty(node: Node) -> Value | None:
+    """XNNPACK rejects a product of empty tensors, so an axis that can vanish gets a spare zero."""
+    (a, b), shape = node.inputs, node.output.shape
+    is_padded = a.rank == 3 and all(x.op is ops.pad or x.is_constant for x in (a, b))
+    if a.dtype != FLOAT32 or is_padded or not any(map(dims.may_vanish, a.shape + b.shape)):
+        return None
+    batch = shape[:-2]
+    a, b = (ops.broadcast_to(x, batch + x.shape[-2:]) for x in (a, b))
+    a, b = (ops.reshape(x, [dims.product(batch), *x.shape[-2:]]) for x in (a, b))
+    a, b = (ops.pad(x, [(0, 1)] * 3, x.dtype.type(0)) for x in (a, b))
+    return ops.reshape(ops.window(a @ b, [0] * 3, [dims.product(batch), *shape[-2:]]), shape)
+
+
 @RULES.on(ops.softmax, ops.log_softmax)
 def on_the_last_axis(node: Node) -> Value | None:
     (x,), axis = node.inputs, node.attrs["axis"]

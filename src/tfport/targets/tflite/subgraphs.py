@@ -92,7 +92,11 @@ class Subgraph:
             options["activation"] = schema.ACTIVATIONS[clip.attrs["low"], clip.attrs["high"]][0]
             self._origin = clip.origin
         y = (clip or node).output
-        if name.endswith("CONV_2D") and _may_be_empty(y) and (target := literal_shape(y.shape)):
+        if (
+            name.endswith("CONV_2D")
+            and dims.may_vanish(y.shape[0])
+            and (target := literal_shape(y.shape))
+        ):
             # XNNPACK leaves the other sizes unset when it convolves an empty batch.
             self.add(name, inputs, [unsized := _like(y)], **options)
             self.add("RESHAPE", [unsized, target], [y])
@@ -168,11 +172,6 @@ def _like(x: Value) -> Value:
     y = Value(x.dtype, x.shape)
     y.grid = x.grid
     return y
-
-
-def _may_be_empty(x: Value) -> bool:
-    """Whether the data, rather than the caller, decides that the batch is empty."""
-    return not dims.at_most(1, x.shape[0]) and not all(s.name for s in dims.roots(x.shape[0]))
 
 
 def _overwritten_views(graph: Graph, uses: Mapping[Value, int]) -> Iterator[Value]:
