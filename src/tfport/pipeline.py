@@ -58,7 +58,7 @@ def run(
 
         report("quantising", 0.35)
         form = target.integer_form(options)
-        lowered = target.lower(quantize.prepare(optimised, settings), options, notes)
+        lowered = target.lower(quantize.prepare(optimised, settings, form), options, notes)
         quantized = quantize.quantize(lowered, imported.inputs, settings, form, notes)
         lowered = quantized.graph
     else:

@@ -51,20 +51,22 @@ class OutputError(NamedTuple):
     """`error` is the RMS difference from the float model over the RMS of that, for floats.
 
     `agreement` is the share of equal top-1 classes, or of equal elements for integers.
+    `ranked` marks what follows a ranking, as a detector's results do: near ties reorder its rows.
     """
 
     name: str
     error: float | None
     agreement: float | None
+    ranked: bool = False
 
     def __str__(self) -> str:
         if self.error is None:
             return f"{self.name}  {self.agreement:.1%} equal"
-        text = (
-            f"{self.name}  {self.error:.2%}"
-            if self.error < math.inf
-            else f"{self.name}  differs in size"
-        )
+        if self.error == math.inf:
+            return f"{self.name}  differs in size, or is not finite"
+        text = f"{self.name}  {self.error:.2%}"
+        if self.ranked:
+            return f"{text} row by row, which counts a change of order too"
         return text if self.agreement is None else f"{text}, top-1 agrees {self.agreement:.1%}"
 
 

@@ -12,7 +12,7 @@ from quantize.nets import Net, classifier, conv, images, weights
 import tfport
 from tfport import report
 from tfport.ir import Graph
-from tfport.quantize.rounding import compensated
+from tfport.quantize.rounding import compensated, weight_grid
 from tfport.receipt import Accuracy
 
 
@@ -115,3 +115,8 @@ def test_the_report_is_one_page_in_which_names_stay_text(tmp_path):
     odd = receipt._replace(path=name, decisions=(name,), accuracy=Accuracy((), {name: 0.1}))
     page = Page(report.page(odd, Counter(), Graph((), (), ())))
     assert "img" not in page.tags and name in page.text
+
+
+def test_weights_from_8_bit_training_stay_exact():
+    trained = (np.random.default_rng(0).integers(-90, 91, (40, 8)) * 0.013).astype("float32")
+    np.testing.assert_allclose(weight_grid(trained, 1).snap(trained), trained, atol=1e-6)

@@ -142,6 +142,16 @@ def test_fake_quant_ranges_need_no_data(tmp_path, mode):
     assert net.error(pixels) < 0.03
 
 
+@pytest.mark.parametrize(
+    "options",
+    [{"quantize": "int16"}, {"quantize": "int8", "target": "onnx", "profile": "tensorrt-8.2"}],
+)
+def test_a_symmetric_grid_still_clips_at_the_trained_range(tmp_path, options):
+    net = Net(lambda x: tf.quantization.fake_quant_with_min_max_args(conv(x, 4), -0.2, 1), tmp_path)
+    net.convert(input_ranges={"x0": (-1, 1)}, verify=False, **options)
+    assert net.error(images(2)) < 0.02
+
+
 def test_given_ranges_stand_in_for_data(net):
     ranges = {"input_ranges": {"x0": (-1, 127 / 128)}, "default_range": (-6, 6)}
     receipt = net.convert(quantize="uint8", input_type="uint8", **ranges)

@@ -4,6 +4,7 @@
 the operators that are written. It gives values grids, which the writers turn into integer tensors.
 """
 
+import functools
 from collections.abc import Sequence
 
 from tfport import ops
@@ -11,7 +12,7 @@ from tfport.ir import Graph, Node, Value, current
 from tfport.ops.windows import no_padding
 from tfport.options import Quantization
 from tfport.passes.integer import IntegerForm
-from tfport.passes.replay import RuleSet, replay
+from tfport.passes.replay import replay
 from tfport.quantize import inputs_only
 from tfport.quantize.full_integer import Quantizer
 from tfport.quantize.outcome import Quantized
@@ -20,11 +21,8 @@ from tfport.quantize.weights_only import quantize_weights
 
 __all__ = ["Quantized", "prepare", "quantize"]
 
-_RULES = RuleSet()
 
-
-@_RULES.on(ops.fake_quant)
-def _keeps_its_range(node: Node) -> Value | None:
+def _keeps_its_range(node: Node, symmetric: bool) -> Value | None:
     x, *ends = node.inputs
     if current().parent or not all(end.is_constant and end.size == 1 for end in ends):
         return None
@@ -34,10 +32,11 @@ def _keeps_its_range(node: Node) -> Value | None:
         float(node.op.run([far, low, high], node.attrs, [x.dtype])[0])
         for far in (2 * low - high - abs(high), 2 * high - low + abs(low))
     )
+    if symmetric:  # such a grid reaches further than the range, so it no longer does the clipping
+        x = ops.clip(x, low=least, high=most)
     return ops.trained_range(x, low=least, high=most)
 
 
-@_RULES.on(ops.average_pool)
 def _pools_everything(node: Node) -> Value | None:
     """A pool has to keep its input's grid, which is far too coarse for a mean of many values."""
     (x,), attrs = node.inputs, node.attrs
@@ -47,8 +46,11 @@ def _pools_everything(node: Node) -> Value | None:
     return ops.reduce_mean(x, axes=tuple(range(1, x.rank - 1)), keepdims=True)
 
 
-def prepare(graph: Graph, settings: Quantization) -> Graph:
-    return replay(graph, _RULES) if settings.is_integer else graph
+def prepare(graph: Graph, settings: Quantization, form: IntegerForm) -> Graph:
+    if not settings.is_integer:
+        return graph
+    keeps_range = functools.partial(_keeps_its_range, symmetric=form.symmetric)
+    return replay(graph, {ops.fake_quant: [keeps_range], ops.average_pool: [_pools_everything]})
 
 
 def quantize(

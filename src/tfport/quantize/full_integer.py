@@ -82,7 +82,8 @@ class Quantizer:
             )
         layout = self._layout(lambda x: x in spans or default is not None)
         if is_trained:
-            self.notes.add("the ranges are those that the model was trained with")
+            widened = ", made symmetric" * self.form.symmetric
+            self.notes.add(f"the ranges are those that the model was trained with{widened}")
         if default and (guessed := sum(x not in spans for x in layout.measured())):
             self.notes.add(
                 f"{guessed} tensors take the default range {default[0]:g} to {default[1]:g}"

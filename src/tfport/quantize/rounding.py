@@ -17,7 +17,21 @@ def weight_grid(w: np.ndarray, axis: int | None, least: np.ndarray | float = 0.0
     least = np.max(least) if axis is None else least
     # XNNPACK refuses a channel whose scale is vanishingly small.
     floor = float(np.max(largest)) * 2.0**-16 or 1.0
-    return Grid(ops.INT8, np.maximum(np.maximum(largest, floor) / 127, least), axis=axis)
+    scale = np.maximum(np.maximum(largest, floor) / 127, least)
+    if step := _lattice_step(w):  # a scale that divides it keeps the weights exact
+        parts = np.floor(step / scale * (1 + 1e-5))
+        scale = np.where(parts >= 1, step / np.maximum(parts, 1), scale)
+    return Grid(ops.INT8, scale, axis=axis)
+
+
+def _lattice_step(w: np.ndarray) -> float:
+    """The step of weights that were rounded to 8 bits before, as in training, or else 0."""
+    levels = np.unique(w.flat[:4096]).astype(float)
+    if not 2 < len(levels) <= 256 or not np.isfinite(span := levels[-1] - levels[0]):
+        return 0
+    step = span / np.rint(span / np.diff(levels).min())
+    is_lattice = span < 256 * step and np.abs(levels / step - np.rint(levels / step)).max() < 0.01
+    return float(step) if is_lattice else 0
 
 
 def legacy_weight_grid(w: np.ndarray, least: np.ndarray) -> Grid:

@@ -56,14 +56,10 @@ def verify_quantized(
     try:
         actual = _run(runner, subject, subject.path, subject.lowered, names, samples)
         outputs = tuple(
-            _compared(name, x, [ours[i] for ours in actual], [theirs[i] for theirs in expected])
+            _compared(name, x, [a[i] for a in actual], [e[i] for e in expected], is_ranked[i])
             for i, (name, x) in enumerate(zip(names, subject.reference.outputs, strict=True))
         )
-        judged = {
-            output.name: output.error
-            for output, x in zip(outputs, rounding.exact.outputs, strict=True)
-            if output.error is not None and x not in is_choice
-        }
+        judged = {o.name: o.error for o in outputs if o.error is not None and not o.ranked}
         if not judged:
             judged = _before_choices(runner, subject, rounding, samples)
     except RuntimeMissing as missing:
@@ -128,13 +124,13 @@ def _run(
 
 
 def _compared(
-    name: str, x: Value, actual: Sequence[np.ndarray], expected: Sequence[np.ndarray]
+    name: str, x: Value, actual: Sequence[np.ndarray], expected: Sequence[np.ndarray], ranked: bool
 ) -> OutputError:
     if x.dtype.kind != "f":
-        return OutputError(name, None, _agreement(actual, expected))
+        return OutputError(name, None, _agreement(actual, expected), ranked)
     error = relative_error(actual, expected)
-    if not _is_class_scores(x) or not np.isfinite(error):
-        return OutputError(name, error, None)
+    if ranked or not _is_class_scores(x) or not np.isfinite(error):
+        return OutputError(name, error, None, ranked)
     ours, theirs = ([array.argmax(-1) for array in side] for side in (actual, expected))
     return OutputError(name, error, _agreement(ours, theirs))
 
