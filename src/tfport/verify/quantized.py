@@ -52,7 +52,8 @@ def verify_quantized(
             reason = "the model itself fails on generated inputs; give real ones with --data"
             return Verification("inconclusive", reason), None
         samples, expected, kind = [found[0]], [found[1]], "generated"
-    names, is_choice = subject.interface.outputs, follows_choice(rounding.exact)
+    names, chosen = subject.interface.outputs, follows_choice(rounding.exact)
+    is_ranked = [x in chosen for x in rounding.exact.outputs]
     try:
         actual = _run(runner, subject, subject.path, subject.lowered, names, samples)
         outputs = tuple(
