@@ -58,4 +58,6 @@ if __name__ == "__main__":
     with tf.Graph().as_default() as graph:
         build()
     frozen = tf.graph_util.extract_sub_graph(graph.as_graph_def(), ["boxes", "scores"])
-    Path(__file__).with_name("detector.pb").write_bytes(frozen.SerializeToString(deterministic=True))
+    Path(__file__).with_name("detector.pb").write_bytes(
+        frozen.SerializeToString(deterministic=True)
+    )

@@ -16,7 +16,7 @@ HEAD = """# Supported ops
 
 ## TensorFlow ops
 
-All of these convert to TFLite and to ONNX. One converts to UFF if the operations that it becomes do.
+All of these convert to TFLite and to ONNX. One converts to UFF if its IR operations do.
 """
 OPERATIONS = """
 ## IR operations

@@ -78,7 +78,7 @@ def convert(
         detections: For android: how many rows a detector's outputs have.
         custom_operator: Whether a detector's head is written as TFLite_Detection_PostProcess.
         opset: The ONNX opset.
-        nchw_inputs: NHWC inputs that the file is to take as NCHW. Their shapes stay NHWC in `inputs`.
+        nchw_inputs: NHWC inputs that the file is to take as NCHW. `inputs` still gives NHWC.
         nchw_outputs: NHWC outputs that the file is to give as NCHW.
         rename: Other names for the file's inputs and outputs, by their usual ones.
         verify: Whether to run the file and compare it with the model.

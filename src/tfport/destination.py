@@ -11,7 +11,7 @@ from tfport.errors import ConversionError, UsageError
 
 @contextlib.contextmanager
 def staged(destination: Path, source: Path) -> Iterator[Path]:
-    """A path in a scratch folder beside the destination, whose files take their places on success."""
+    """A path in a scratch folder beside the destination. Its files move there on success."""
     try:
         if destination.exists() and source.exists() and destination.samefile(source):
             raise UsageError(

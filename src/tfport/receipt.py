@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 
 class TensorInfo(NamedTuple):
-    """`shape` has None where a size is dynamic; `start_shape` is an input's size before resizing."""
+    """`shape` has None where a size is dynamic; `start_shape` is an input's first size."""
 
     name: str
     dtype: str

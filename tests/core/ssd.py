@@ -42,7 +42,7 @@ def outputs(scores, boxes, classes, total):
 
 
 def as_in_2017(boxes, scores, total=10, per_class=10, overlap=0.5, floor=0.3):
-    """Each class is filtered and clipped before its suppression. Gives boxes, scores, classes, count."""
+    """Each class is filtered and clipped first. Gives boxes, scores, classes and a count."""
     found = []
     for index in range(scores.shape[1]):
         own = tf.reshape(tf.slice(scores, [0, index], [-1, 1]), [-1])

@@ -30,7 +30,8 @@ def graph_of(function):
 
 
 def call(name, argument):
-    return f'op: "PartitionedCall" input: "{argument}" attr {{ key: "f" value {{ func {{ name: "{name}" }} }} }}'
+    callee = f'attr {{ key: "f" value {{ func {{ name: "{name}" }} }} }}'
+    return f'op: "PartitionedCall" input: "{argument}" {callee}'
 
 
 def calling(callees):
@@ -41,7 +42,8 @@ def calling(callees):
     )
     text += " versions { producer: 100 } library {"
     for name, called in callees.items():
-        text += f'function {{ signature {{ name: "{name}" input_arg {{ name: "a" }} output_arg {{ name: "r" }} }}'
+        text += f'function {{ signature {{ name: "{name}" '
+        text += 'input_arg { name: "a" } output_arg { name: "r" } }'
         last = "a"
         for index, callee in enumerate(called):
             text += f' node_def {{ name: "c{index}" {call(callee, last)} }}'

@@ -1,5 +1,6 @@
 """A refusal names the cause and the next step, and leaves nothing behind."""
 
+import itertools
 import shlex
 
 import pytest
@@ -30,9 +31,9 @@ def test_all_blockers_come_at_once_with_cuts_that_convert(tmp_path):
     cuts = [shlex.split(line.partition("use:")[2]) for line in message.splitlines()[-2:]]
     for words in cuts:
         named = {
-            f"{side}s": [b for a, b in zip(words[::2], words[1::2]) if a == f"--{side}"]
+            f"{side}s": [b for a, b in itertools.pairwise(words) if a == f"--{side}"]
             for side in ("input", "output")
-        }  # noqa: B905
+        }
         named["inputs"] = {name: [3] if name == "bessel" else None for name in named["inputs"]}
         assert saved.convert(**named).outputs
 

@@ -39,6 +39,11 @@ def channels_first(function):
 
 ROWS = [
     *(
+        op(name, floats(1, 4, 6, 8, 2), [1, 2, 1, 1, 1], [1, 4, 3, 4, 1], "SAME")
+        for name in ("AvgPool3D", "MaxPool3D", "ExtractVolumePatches")
+    ),
+    op("Conv3D", floats(1, 4, 6, 8, 2), weights(2, 1, 1, 2, 3), [1, 4, 3, 4, 1], "SAME"),
+    *(
         op("Conv2D", IMAGE, weights(*kernel, 4, 3), strides, padding)
         for padding in PADDINGS
         for kernel, strides in [

@@ -44,7 +44,7 @@ def choose_signature(model: Model, key: str | None, required: bool) -> tuple[str
 
 
 def resolve(model: Model, keys: dict[str, Tensor], name: str) -> tuple[str, Tensor]:
-    """The name for the converted file, and the tensor, from a signature's key or a tensor's name."""
+    """The name to write and the tensor, from a signature's key or a tensor's name."""
     name = name.strip()
     if name in keys:
         return name, keys[name]

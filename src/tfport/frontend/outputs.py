@@ -196,7 +196,8 @@ def find_outputs(model: Model, edges: Edges, inputs: Collection[Tensor]) -> list
         fed_by = edges.feeding([(name, 0)], inputs, search.is_source)
         named = [name_of(tensor) for tensor in fed_by if tensor in search.sources][:6]
         lines.append(
-            f"\n  {flags('--output', [name])}  ({model.nodes[name].op}, from {', '.join(named) or 'the inputs'})"
+            f"\n  {flags('--output', [name])}  "
+            f"({model.nodes[name].op}, from {', '.join(named) or 'the inputs'})"
         )
     if len(candidates) > _MOST_LISTED:
         lines.append(f"\n  and {len(candidates) - _MOST_LISTED} more")

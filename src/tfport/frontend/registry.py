@@ -57,7 +57,7 @@ class Source:
 
 
 class Importer(NamedTuple):
-    """`takes` is "values", "items" (also lists, handles and complex) or "anything" (Blocked too)."""
+    """`takes` is "values", "items" (lists, handles, complex too) or "anything" (Blocked too)."""
 
     function: Callable[..., Any]
     takes: str
@@ -68,7 +68,7 @@ REFUSALS: dict[str, str] = {}
 
 
 def imports(*names: str, takes: str = "values") -> Callable[[_Function], _Function]:
-    """Registers a function of the Source and the inputs, which gives an output or a list of them."""
+    """Registers a function from the Source and the inputs to an output or a list of them."""
 
     def register(function: _Function) -> _Function:
         _IMPORTERS.update(dict.fromkeys(names, Importer(function, takes)))

@@ -17,7 +17,7 @@ IDENTITIES = {"Identity", "RefIdentity", "StopGradient", "Snapshot"}
 
 
 class Condition(NamedTuple):
-    """`selector` picks `side`: a bool if `sides` is 0, or else an index with the last as default."""
+    """`selector` picks `side`: a bool if `sides` is 0, or an index with the last as default."""
 
     selector: Tensor
     side: int

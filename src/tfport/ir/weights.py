@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from tfport.ir.op import Op
 
 _PIECE_BYTES = 1 << 21
+_BLOCK = 16
 
 
 class Recipe:
@@ -78,8 +79,18 @@ def pieces(value: Value) -> Iterator[memoryview]:
     release(value)
 
 
+def _row_major(array: np.ndarray) -> np.ndarray:
+    """Transposes a few columns at a time, which stays in the cache and is several times faster."""
+    if array.flags.c_contiguous or array.size < 1 << 16 or array.strides[-1] < 1024:
+        return np.ascontiguousarray(array)
+    result = np.empty(array.shape, array.dtype)
+    for start in range(0, array.shape[-1], _BLOCK):
+        result[..., start : start + _BLOCK] = array[..., start : start + _BLOCK]
+    return result
+
+
 def _bytes(array: np.ndarray) -> memoryview:
-    return np.ascontiguousarray(array).reshape(-1).view(np.uint8).data
+    return _row_major(array).reshape(-1).view(np.uint8).data
 
 
 def release(value: Value) -> None:

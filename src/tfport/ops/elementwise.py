@@ -91,7 +91,7 @@ def _abs(x: Value) -> Value:
 
 
 def _integer_power(base: Value, exponent: Value) -> Value:
-    """By squaring. An exponent past 63 only makes sense for -1, 0 and 1, where its parity decides."""
+    """By squaring. An exponent past 63 only suits -1, 0 and 1, where its parity decides."""
     if base.dtype.kind == "f":
         raise ShapeError(f"no kernel for {base.dtype}")
     exponent = minimum(exponent, 62 + exponent % 2)

@@ -68,7 +68,8 @@ def _just_below(threshold: float) -> float:
     return float(below if threshold else -np.finfo(np.float32).tiny)
 
 
-def opened(encodings: Value, scores: Value, anchors: Value, settings: Settings) -> list[Value]:
+def opened(*inputs: Value, settings: Settings) -> list[Value]:
+    encodings, scores, anchors = inputs
     (_, count, columns), classes = scores.static_shape, settings.num_classes
     limit, each = settings.max_detections, settings.max_classes_per_detection
     boxes = _decoded(ops.squeeze(encodings, axes=(0,)), anchors, settings)

@@ -99,7 +99,17 @@ def legalize(
     missing: dict[str, str] = {}
     merges = {ops.transpose: [transposes.merge]}
     result = replay(
-        graph, combine(simplify.RULES, merges, rules, {op: [fit] for op in OPS.values() if op not in (ops.branch, ops.loop, ops.trained_range)})
+        graph,
+        combine(
+            simplify.RULES,
+            merges,
+            rules,
+            {
+                op: [fit]
+                for op in OPS.values()
+                if op not in (ops.branch, ops.loop, ops.trained_range)
+            },
+        ),
     )
     if missing:
         lines = "".join(f"\n  {what}, at {origin}" for what, origin in missing.items())

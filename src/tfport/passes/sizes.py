@@ -102,7 +102,7 @@ def _has_batch(x: Value) -> bool:
 
 
 def working_shapes(graph: Graph, other_than: Shapes | None = None) -> Iterator[Shapes]:
-    """The sizes that the graph itself resizes to come first; `other_than` asks for different ones."""
+    """The sizes that the graph resizes to come first; `other_than` asks for different ones."""
     if all(x.is_static for x in graph.inputs):
         if other_than is None:
             yield tuple(x.static_shape for x in graph.inputs)

@@ -1,13 +1,15 @@
 """One package for each file format.
 
-A target package has `lower(graph, options, notes)`, which gives a graph that the format can hold,
-and `write(graph, interface, path, options)`, which gives a `Written`. Its module `runtime` has
-`load(path)`, which gives a function from named arrays to named arrays; that runs in a child process.
-A target that quantises has `integer_form(options)`, and writes the grids of a graph's values.
-A target may also have `later_inputs(graph, names)`, which sees the imported graph when the user has
-named no input, and may give a `Cut`; and `with_plugins(graph, reference, interface, options)`, which
-sees the optimised graph and the imported one, and may give a `Plugged`; and
-`adapt(graph, inputs, outputs, options)`, which sees the imported graph and gives an `Adapted`.
+Every target has:
+- `lower(graph, options, notes)`, which gives a graph that the format can hold;
+- `write(graph, interface, path, options)`, which gives a `Written`;
+- `runtime.load(path)`, a function from named arrays to named arrays, for a child process.
+
+It may also have:
+- `integer_form(options)`, if it quantises; it then writes the grids of a graph's values;
+- `later_inputs(graph, names)`, which may give a `Cut` when the user has named no input;
+- `adapt(graph, inputs, outputs, options)`, which gives an `Adapted` imported graph;
+- `with_plugins(optimised, imported, interface, options)`, which may give a `Plugged`.
 """
 
 import importlib

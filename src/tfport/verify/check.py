@@ -181,7 +181,8 @@ class _Trial:
             if step.value not in unstable:
                 assert step.value.node
                 raise _differs(
-                    f"the converted file first differs at {step.value.node.origin}, which {step.description}"
+                    f"the converted file first differs at {step.value.node.origin}, "
+                    f"which {step.description}"
                 )
         if not wrong:
             return (

@@ -4,6 +4,7 @@ A second file also outputs the values in between. The reference then starts each
 file's own values, so that a difference does not spread, and the first real one can be named.
 """
 
+import contextlib
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -40,7 +41,7 @@ class Step(NamedTuple):
 
 
 def tappable(lowered: Graph, sizes: Mapping[Value, int]) -> list[Value]:
-    """Values with a counterpart in the reference, except those that an activation may be fused into."""
+    """Values with a counterpart in the reference, unless an activation may be fused into them."""
     uses = lowered.use_counts()
     fused = {n.inputs[0] for n in lowered.nodes if n.op is ops.clip and uses[n.inputs[0]] == 1}
     values = [x for node in lowered.nodes for x in node.outputs if x in uses and x not in fused]
@@ -111,10 +112,8 @@ def unstable_steps(
             seen.update((x, r) for x, r in zip(node.outputs, results, strict=True) if x in suspects)
             return results
 
-        try:
+        with contextlib.suppress(EvaluationError):
             run(_stepwise(taps, {}, observe))
-        except EvaluationError:
-            pass
         return seen
 
     plain, unstable = record(None), set()

@@ -11,7 +11,10 @@ import threading
 from pathlib import Path
 from typing import Any
 
-_START = "import sys; sys.path[:] = sys.argv[2:]; from tfport.verify.worker import main; main(sys.argv[1])"
+_START = (
+    "import sys; sys.path[:] = sys.argv[2:]; "
+    "from tfport.verify.worker import main; main(sys.argv[1])"
+)
 
 
 class RuntimeMissing(Exception):

@@ -71,6 +71,12 @@ def generated(graph: Graph, shapes: Sequence[Sequence[int]], seed: int) -> Itera
         yield sample
 
 
+def stretched(array: np.ndarray, low: float, high: float) -> np.ndarray:
+    """Generated numbers, moved to fill the range of a quantised input."""
+    own = array.min(initial=np.inf), array.max(initial=-np.inf)
+    return np.asarray(np.interp(array, own, (low, high)), array.dtype)
+
+
 def given(data: Any, graph: Graph, names: Sequence[str]) -> list[Sample]:
     """From a .npy or .npz file, a mapping of names to arrays, or an iterable of those."""
     if isinstance(data, str | Path):
@@ -90,9 +96,10 @@ def _sample(entry: Any, graph: Graph, names: Sequence[str]) -> Sample:
         entry = dict(zip(names, [entry], strict=False))
     arrays = {key.removeprefix("in:").removesuffix(":0"): array for key, array in entry.items()}
     if len(arrays) == len(names) == 1:
-        arrays = dict(zip(names, arrays.values(), strict=True))
+        arrays = {names[0].removesuffix(":0"): next(iter(arrays.values()))}
     sample = []
     for name, x in zip(names, graph.inputs, strict=True):
+        name = name.removesuffix(":0")
         if name not in arrays:
             raise UsageError(
                 f"the data has no array for the input {name}; it has {', '.join(arrays)}"

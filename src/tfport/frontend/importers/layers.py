@@ -7,7 +7,7 @@ from tfport import ops
 from tfport.frontend.items import Unsupported
 from tfport.frontend.registry import Source, imports, int32, known_ints
 from tfport.ir import ShapeError, Value, dims
-from tfport.ops.windows import Padding, no_padding, to_channels_first, to_channels_last
+from tfport.ops.windows import Padding, no_padding, reach, to_channels_first, to_channels_last
 
 
 def is_channels_first(node: Source) -> bool:
@@ -53,6 +53,16 @@ def geometry(node: Source, rank: int) -> dict[str, Any]:
     }
 
 
+def without_lead(x: Value, spans: Sequence[dims.Dim], strides: Sequence[int]) -> Value:
+    """In 3-D, TensorFlow's SAME centres windows that leave elements over: a negative padding."""
+    for axis, (span, stride) in enumerate(zip(spans, strides, strict=True), 1):
+        if not dims.at_most(stride, span + 1):
+            size = x.shape[axis]
+            lead = dims.maximum(size - (dims.ceil_div(size, stride) - 1) * stride - span, 0) // 2
+            x = ops.narrow(x, axis, lead, size - lead)
+    return x
+
+
 def _grouped(node: Source, w: Value, channels: dims.Dim) -> tuple[Value, int]:
     """The filter as `conv` takes it, and the number of groups."""
     inner, outer = w.shape[-2:]
@@ -72,7 +82,10 @@ def conv(node: Source, x: Value, w: Value) -> Value:
     x = channels_last(node, ops.merge_axes(x, 0, len(batch)))
     w, groups = _grouped(node, w, x.shape[-1])
     no_bias = ops.full(w.shape[-1:], 0, x.dtype)
-    y = own_layout(node, ops.conv(x, w, no_bias, groups=groups, **geometry(node, w.rank)))
+    attrs = geometry(node, w.rank)
+    if x.rank == 5 and attrs["padding"] == "same":
+        x = without_lead(x, reach(w.shape[:3], attrs["dilations"]), attrs["strides"])
+    y = own_layout(node, ops.conv(x, w, no_bias, groups=groups, **attrs))
     return y if len(batch) == 1 else ops.reshape(y, [*batch, *y.shape[1:]])
 
 
@@ -99,6 +112,8 @@ def pool(node: Source, x: Value, *given: Value) -> Value:
     x, padding = channels_last(node, x), padding_of(node, x.rank)
     if (window[0], strides[0]) != (1, 1):
         raise Unsupported("pools across the batch")
+    if x.rank == 5 and padding == "same":
+        x = without_lead(x, window[1:-1], strides[1:-1])
     if window[-1] == 1:
         return own_layout(node, op(x, window=window[1:-1], strides=strides[1:-1], padding=padding))
     if op is not ops.max_pool or {*window[:-1], *strides[:-1]} != {1} or window != strides:

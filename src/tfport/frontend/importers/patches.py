@@ -21,7 +21,10 @@ def _taps(node: Source, x: Value, kernel: tuple[int, ...], fill: object) -> list
 def extract_patches(node: Source, x: Value) -> Value:
     """Each spatial axis is gathered into two: the position, and the place within the patch."""
     kernel, strides, rates = (spatial_attr(node, n, x.rank) for n in ("ksizes", "strides", "rates"))
-    sizes, spans, padding = x.shape[1:-1], reach(kernel, rates), padding_of(node, x.rank)
+    spans, padding = reach(kernel, rates), padding_of(node, x.rank)
+    if x.rank == 5 and padding == "same":
+        x = layers.without_lead(x, spans, strides)
+    sizes = x.shape[1:-1]
     counts = output_sizes(sizes, spans, strides, padding)
     border = [(0, 0), *explicit(padding, sizes, spans, strides), (0, 0)]
     y = ops.pad(x, border, x.dtype.type(0))

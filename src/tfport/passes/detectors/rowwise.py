@@ -20,7 +20,7 @@ def _on_tables(node: Node) -> OnTables | None:
         return lambda *tables: [node.again(*tables)]
     if not x.rank or x.shape[0] != y.shape[0]:
         return None
-    if node.op in RESHAPES or y.shape == x.shape and node.op is ops.window:
+    if node.op in RESHAPES or (y.shape == x.shape and node.op is ops.window):
         return lambda table: [ops.reshape(table, [*table.shape[:2], *y.shape[1:]])]
     if node.op is ops.concat and attrs["axis"]:
         return lambda *tables: [ops.concat(*_spread(tables), axis=attrs["axis"] + 1)]

@@ -60,7 +60,8 @@ BUILTINS = {
         132,
         "2.5",
         106,
-        f"padding:Int8 stride_d:Int32 stride_w:Int32 stride_h:Int32 {_ACT} dilation_d:Int32=1 {_DILATIONS}",
+        f"padding:Int8 stride_d:Int32 stride_w:Int32 stride_h:Int32 {_ACT} "
+        f"dilation_d:Int32=1 {_DILATIONS}",
     ),
     "COS": Builtin(108, "1.14"),
     "CUMSUM": Builtin(128, "2.4", 102, "exclusive:Bool reverse:Bool"),

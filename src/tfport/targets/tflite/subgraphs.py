@@ -192,7 +192,7 @@ def _overwritten_views(graph: Graph, uses: Mapping[Value, int]) -> Iterator[Valu
 
 
 def _is_sized_late(x: Value) -> bool:
-    """Whether a kernel may size a tensor while it runs. Python cannot read one that became empty."""
+    """Whether a kernel may size a tensor as it runs. Python cannot read one that became empty."""
     node = x.node
     if x.is_static or node is None or node.op.kind == "elementwise":
         return False
