@@ -13,7 +13,7 @@ from core.graphs import Saved, tf1
 from written import load
 
 import tfport
-from tfport.cli import values
+from tfport import values
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "detector.pb"
 
