@@ -69,6 +69,12 @@ def classifier(
 
 
 @frozen
+def keyword_spotter():
+    x = conv(tf1.placeholder(tf.float32, (1, 49, 10), "Mfcc")[..., None], 8, 2)
+    tf.nn.softmax(tf.reduce_mean(tf.nn.relu(x), (1, 2)) @ weights(8, 4), name="labels_softmax")
+
+
+@frozen
 def segmenter(image="image", result="mask", shape=(None, None, None, 3)):
     x = tf1.placeholder(tf.float32, shape, image)
     tf.nn.softmax(conv(tf.nn.relu(conv(x, 8)), 2), name=result)

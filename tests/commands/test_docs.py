@@ -52,6 +52,11 @@ FILES = {
     "frozen_graph.pb": graph(models.segmenter),
     # a WAV decoder to word
     "speech.pb": graph(models.listener),
+    # Mfcc [1,49,10] to labels_softmax, and its calibration data
+    "DS_CNN_S.pb": graph(models.keyword_spotter),
+    "features.npz": lambda path: np.savez(
+        path, Mfcc=np.random.default_rng(0).normal(size=(20, 49, 10)).astype(np.float32)
+    ),
     # x to after, through a PyFunc that follows the tensor before
     "blocked.pb": graph(models.blocked),
     # image [?,32,32,3] to logits and softmax: with FakeQuant nodes, and plain
