@@ -123,6 +123,16 @@ def test_a_resize_across_the_channels_of_a_convolution(tmp_path, target):
     assert check(trace(turned, noise(1, 2, 5, 3)), tmp_path, target).exists()
 
 
+@pytest.mark.parametrize("flag", [False, True])
+def test_sides_that_agree_in_shape_at_one_size_only(tmp_path, flag):
+    def turned(x, flag):
+        return tf.cond(flag, lambda: x + 1, lambda: tf.transpose(x)) * 2
+
+    model = trace(turned, noise(2, 2), np.array(flag), shapes=[[None, None], []])
+    model.add_sample(noise(5, 7), np.array(flag))
+    assert check(model, tmp_path, "tflite").exists()
+
+
 def test_a_stride_that_skips_elements_is_never_written_as_same(tmp_path):
     model = trace(lambda x: tf.nn.conv2d(x, noise(1, 1, 2, 2), 2, "SAME"), noise(1, 4, 4, 2))
     written = official.ModelT.InitFromPackedBuf(check(model, tmp_path, "tflite").read_bytes())

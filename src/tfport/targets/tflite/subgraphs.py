@@ -127,6 +127,12 @@ class Subgraph:
             return y
         return self.computed("CAST", [x], x.dtype, x.shape)
 
+    def make_dynamic(self, flag: Value) -> None:
+        """An unused tensor whose size depends on data, so that the runtime sizes results late."""
+        count = self.computed("CAST", [flag], ops.INT32, ())
+        # Old runtimes refuse an empty range.
+        self.computed("RANGE", [-1, count, 1], ops.INT32, (dims.unknown(1),))
+
     def take(self, inputs: Sequence[Value]) -> Subgraph:
         self.inputs += inputs
         for x in inputs:
@@ -224,6 +230,13 @@ def emit_branch(out: Subgraph, node: Node) -> None:
     Reshaping the inputs by a run-time shape puts that off until a side really runs.
     """
     captures = list(dict.fromkeys(node.operands[1:]))
+    first, second = (region.outputs for region in node.regions)
+    # IF loses its results if the sides agree in shape at one input size and not at the next.
+    may_part = any(
+        a.shape != b.shape and not (a.is_static and b.is_static)
+        for a, b in zip(first, second, strict=True)
+    )
+    captures += [node.inputs[0]] * (may_part and node.inputs[0] not in captures)
     late = [x for x in captures if not x.is_static] if _reads_shapes(node.inputs[0]) else []
     shapes = {x: out.shape_of(x) for x in late}
     sides = []
@@ -234,6 +247,8 @@ def emit_branch(out: Subgraph, node: Node) -> None:
             if x in shapes:
                 side.add("RESHAPE", [given[x], shapes[x]], [x])
         sides.append(side.fill(region))
+        if may_part:
+            side.make_dynamic(node.inputs[0])
     inputs = [node.inputs[0], *captures, *shapes.values()]
     out.add("IF", inputs, node.outputs, then=sides[0], otherwise=sides[1])
 
@@ -248,9 +263,7 @@ def emit_loop(out: Subgraph, node: Node) -> None:
     starts = zip(node.inputs[1:], body.inputs, strict=True)
     if any(a.shape != b.shape and not dims.at_most(2, a.shape[0]) for a, b in starts):
         # WHILE takes a length that goes from 0 to 1 for a fixed one, unless some tensor is dynamic.
-        count = inner.computed("CAST", inner.outputs[:1], ops.INT32, ())
-        # Old runtimes refuse an empty range.
-        inner.computed("RANGE", [-1, count, 1], ops.INT32, (dims.unknown(1),))
+        inner.make_dynamic(inner.outputs[0])
     unused = [Value(x.dtype, x.shape) for x in (variables[0], *body.captures)]
     outputs = [unused[0], *node.outputs, *unused[1:]]
     out.add("WHILE", node.operands, outputs, condition=condition, body=step)
