@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import ChainMap
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
@@ -52,10 +53,10 @@ class Scope:
         self.operators: list[Operator] = []
         self.inputs: list[Port] = []
         self.outputs: list[Port] = []
-        self._tensors: dict[Value, Tensor] = dict(outer._tensors) if outer else {}
+        self._tensors: ChainMap[Value, Tensor] = outer._tensors.new_child() if outer else ChainMap()
         self._weights: dict[Value, Tensor] = outer._weights if outer else {}
         self._locals: dict[Value, Tensor] = {}
-        self._widened: dict[Value, Tensor] = dict(outer._widened) if outer else {}
+        self._widened: ChainMap[Value, Tensor] = outer._widened.new_child() if outer else ChainMap()
         self._origin = name
         self._levels: dict[Value, Tensor] = {}
         self._transposed: dict[tuple[Value, tuple[int, ...]], Value] = {}

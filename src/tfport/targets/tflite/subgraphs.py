@@ -237,7 +237,8 @@ def emit_branch(out: Subgraph, node: Node) -> None:
         for a, b in zip(first, second, strict=True)
     )
     captures += [node.inputs[0]] * (may_part and node.inputs[0] not in captures)
-    late = [x for x in captures if not x.is_static] if _reads_shapes(node.inputs[0]) else []
+    dynamic = [x for x in captures if not x.is_static]
+    late = dynamic if dynamic and _reads_shapes(node.inputs[0]) else []
     shapes = {x: out.shape_of(x) for x in late}
     sides = []
     for role, region in zip(("then", "else"), node.regions, strict=True):
