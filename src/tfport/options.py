@@ -90,6 +90,11 @@ class Options(NamedTuple):
     app: App = App()
     custom_operator: bool = False
 
+    @property
+    def is_for_speed(self) -> bool:
+        """Whether to suit a CPU's float kernels. Quantisers and delegates want plain forms."""
+        return not self.quantization and not self.profile.family
+
 
 def make_request(
     inputs: Inputs = None,

@@ -1,11 +1,9 @@
 """The pipeline from a saved model to a checked file."""
 
 import contextlib
-import functools
 from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from tfport import formats, frontend, passes, targets
@@ -14,6 +12,7 @@ from tfport.ir import Graph, Interface, Value, dims
 from tfport.options import Options, Request
 from tfport.passes import channels, sizes
 from tfport.receipt import Receipt, TensorInfo, Verification
+from tfport.targets import Target
 
 if TYPE_CHECKING:
     from tfport.verify import Runner
@@ -57,16 +56,18 @@ def run(
         from tfport import quantize
 
         report("quantising", 0.35)
+        assert target.integer_form
         form = target.integer_form(options)
         lowered = target.lower(quantize.prepare(optimised, settings, form), options, notes)
         quantized = quantize.quantize(lowered, imported.inputs, settings, form, notes)
         lowered = quantized.graph
     else:
-        is_for_a_cpu = target_name != "uff" and not options.profile.family
-        fastest = passes.take_shortcuts(optimised) if is_for_a_cpu else optimised
-        lowered = target.lower(fastest, options, notes)
+        lowered = target.lower(optimised, options, notes)
     report("writing", 0.5)
-    write = functools.partial(target.write, options=options)
+
+    def write(graph: Graph, interface: Interface, path: Path) -> targets.Written:
+        return target.write(graph, interface, path, options)
+
     written = write(lowered, interface, path)
     verification, accuracy = Verification("skipped"), None
     if runner:
@@ -111,28 +112,25 @@ def run(
 
 
 def prepare(
-    model: formats.Model, request: Request, target: ModuleType, options: Options, report: Progress
+    model: formats.Model, request: Request, target: Target, options: Options, report: Progress
 ) -> "tuple[frontend.Imported, Graph, Interface, targets.Plugged | None]":
     """What the file has to compute, the same optimised, its names, and any plugins in it."""
     imported = _import(model, request, target)
-    if options.profile.family == "android":
+    if target.needs_fixed_shapes(options):
         imported = _at_start_shapes(model, request, imported)
     imported = imported._replace(
         graph=channels.first_at_edges(imported.graph, imported.inputs, imported.outputs, request)
     )
     task = None
-    if adapt := getattr(target, "adapt", None):
-        graph, names, found, task = adapt(
-            imported.graph, imported.inputs, imported.outputs, options
-        )
+    if adapted := target.adapt(imported.graph, imported.inputs, imported.outputs, options):
+        graph, names, found, task = adapted
         imported = imported._replace(
             graph=graph, outputs=names, decisions=imported.decisions + found
         )
     report("optimising", 0.3)
     optimised = passes.optimize(imported.graph)
     interface = Interface(imported.inputs, imported.outputs, sizes.start_shapes(optimised))
-    with_plugins = getattr(target, "with_plugins", None)
-    if plugged := with_plugins and with_plugins(optimised, imported.graph, interface, options):
+    if plugged := target.with_plugins(optimised, imported.graph, interface, options):
         optimised, interface = plugged.graph, plugged.interface
         decisions = [*imported.decisions, *plugged.notes]
         imported = imported._replace(graph=plugged.reference, decisions=decisions)
@@ -140,11 +138,10 @@ def prepare(
     return imported, optimised, interface, plugged
 
 
-def _import(model: formats.Model, request: Request, target: ModuleType) -> frontend.Imported:
+def _import(model: formats.Model, request: Request, target: Target) -> frontend.Imported:
     """The model, from later tensors if the target cannot take the inputs that were found."""
     whole = frontend.import_model(model, request)
-    later_inputs = None if request.inputs else getattr(target, "later_inputs", None)
-    if later_inputs and (cut := later_inputs(whole.graph, whole.inputs)):
+    if not request.inputs and (cut := target.later_inputs(whole.graph, whole.inputs)):
         shapes = {name: _info(name, x).shape for name, x in cut.inputs.items()}
         # A tensor inside a function or a loop cannot be an input; the target then refuses.
         with contextlib.suppress(ConversionError):

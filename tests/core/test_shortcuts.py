@@ -40,6 +40,13 @@ def test_the_cheaper_form_agrees(tmp_path, target, function, gone):
     assert gone not in operators(check(trace(function, MASK), tmp_path, target))
 
 
+def test_the_pixels_of_an_image_of_any_size_count_as_many(tmp_path):
+    model = trace(
+        lambda x: tf.nn.softmax(tf.reshape(x, [-1, 2])), MASK, shapes=[[1, None, None, 2]]
+    )
+    assert "SOFTMAX" not in operators(check(model, tmp_path, "tflite"))
+
+
 def test_a_pointwise_layer_runs_before_an_enlargement(tmp_path):
     model = trace(lambda x: pointwise(tf.image.resize(x, [9, 9])), noise(1, 3, 3, 8))
     assert operators(check(model, tmp_path, "tflite")) == ["CONV_2D", "RESIZE_BILINEAR", "RELU"]
@@ -70,6 +77,72 @@ def test_pixels_that_a_stride_skips_are_not_computed(tmp_path, target, size):
 
     path = check(trace(blocks, noise(1, size, size, 2)), tmp_path, target)
     assert {"MAX_POOL_2D", "MaxPool"} & set(operators(path))
+
+
+@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("shapes", [None, [[None, None, None, 2]]])
+@pytest.mark.parametrize(
+    ("first", "second", "stride", "left"),
+    [
+        ((2, "SAME"), (3, "VALID"), 1, 1),
+        ((3, "VALID"), (2, "VALID"), 2, 1),
+        ((4, "SAME"), (1, "SAME"), 2, 1),
+        ((2, "VALID"), (3, "SAME"), 1, 2),
+    ],
+)
+def test_convolutions_in_a_row_are_one(tmp_path, target, shapes, first, second, stride, left):
+    def layers(x):
+        x = tf.nn.conv2d(x, noise(first[0], 3, 2, 16), 1, first[1]) + noise(16)
+        return tf.nn.conv2d(x, noise(second[0], second[0], 16, 3), stride, second[1]) + noise(3)
+
+    listed = operators(check(trace(layers, noise(2, 8, 9, 2), shapes=shapes), tmp_path, target))
+    assert listed.count("CONV_2D") + listed.count("Conv") == left
+
+
+@pytest.mark.parametrize(("between", "left"), [(32, 1), (2, 2)])
+def test_dense_layers_in_a_row_are_one_if_that_is_smaller(tmp_path, between, left):
+    def layers(x):
+        return (x @ noise(8, between) + noise(between)) @ noise(between, 6) + noise(6)
+
+    path = check(trace(layers, noise(3, 8)), tmp_path, "tflite")
+    assert operators(path) == ["FULLY_CONNECTED"] * left
+
+
+@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize(("vocabulary", "products"), [(7, 2), (70, 3)])
+def test_a_small_vocabulary_is_multiplied_beforehand(tmp_path, target, vocabulary, products):
+    def cell(ids):
+        state, w = tf.zeros([2, 4]), noise(9, 4)
+        for step in tf.split(tf.gather(noise(vocabulary, 5), ids), 3, 1):
+            state = tf.tanh(tf.concat([tf.squeeze(step, 1), state], 1) @ w + noise(4))
+        return state
+
+    listed = operators(check(trace(cell, np.int32([[6, 0, 3], [1, 1, 5]])), tmp_path, target))
+    assert sum(map(listed.count, ("FULLY_CONNECTED", "Gemm", "MatMul"))) == products
+
+
+@pytest.mark.parametrize("padding", ["SAME", "VALID"])
+@pytest.mark.parametrize(("scale", "is_first"), [([2.0, 0.5], True), ([2.0, -0.5], False)])
+def test_a_max_pool_goes_before_rising_functions(tmp_path, padding, scale, is_first):
+    def pooled(x):
+        return tf.nn.max_pool2d(tf.nn.leaky_relu(tf.nn.elu(x)) * scale + noise(2), 3, 2, padding)
+
+    path = check(trace(pooled, noise(1, 8, 7, 2)), tmp_path, "tflite")
+    assert (operators(path)[0] == "MAX_POOL_2D") == is_first
+
+
+def test_a_crop_goes_before_work_on_each_pixel(tmp_path):
+    model = trace(lambda x: tf.nn.softmax((x * noise(2)) @ noise(2, 3))[:, 3:9, 5:20], MASK)
+    assert operators(check(model, tmp_path, "tflite"))[0] == "SLICE"
+
+
+@pytest.mark.parametrize("channels", [5, 8])
+def test_onnx_does_without_prelu_after_a_convolution(tmp_path, channels):
+    def layer(x):
+        x = tf.nn.conv2d(x, noise(3, 3, 2, channels), 1, "SAME")
+        return tf.nn.relu(x) + noise(channels) * 2 * tf.minimum(x, 0)
+
+    assert "PRelu" not in operators(check(trace(layer, noise(2, 6, 7, 2)), tmp_path, "onnx"))
 
 
 @pytest.mark.parametrize("count", [0, 3])

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from tfport import ops
-from tfport.ir import Dim, Op, Shape, ShapeError, Type, Value, dims
+from tfport.ir import Dim, Node, Op, Shape, ShapeError, Type, Value, dims
 
 Pairs: TypeAlias = tuple[tuple[int, int], ...]
 Padding: TypeAlias = Literal["same"] | Pairs
@@ -19,6 +19,11 @@ Padding: TypeAlias = Literal["same"] | Pairs
 
 def no_padding(axes: int) -> Pairs:
     return ((0, 0),) * axes
+
+
+def is_pointwise(conv: Node) -> bool:
+    """Whether a 2-D convolution reads one pixel for each that it gives."""
+    return conv.inputs[1].shape[:-2] == (1, 1) and conv.attrs["padding"] in ("same", no_padding(2))
 
 
 def to_channels_first(rank: int) -> tuple[int, ...]:

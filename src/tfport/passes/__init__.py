@@ -3,9 +3,9 @@
 from tfport import ops
 from tfport.ir import Graph, Rules
 from tfport.ops.tflite_head import opened
-from tfport.passes import activations, fusion, layer_norm, shortcuts, simplify, transposes
+from tfport.passes import activations, fusion, layer_norm, products, shortcuts, simplify, transposes
 from tfport.passes.hoisting import hoist_invariants
-from tfport.passes.replay import combine, replay
+from tfport.passes.replay import combine, replay, would_change
 from tfport.passes.strides import without_skipped_pixels
 from tfport.passes.unroll import trips_to_unroll
 
@@ -28,11 +28,13 @@ def optimize(graph: Graph) -> Graph:
     return graph
 
 
-def take_shortcuts(graph: Graph) -> Graph:
+def take_shortcuts(graph: Graph, *own: Rules) -> Graph:
+    """Cheaper ways to the same result on a CPU: those for any runtime, and a target's `own`."""
+    rules = combine(shortcuts.RULES, products.RULES, *own)
     thinner = without_skipped_pixels(graph)
-    if not thinner and not any(map(shortcuts.may_apply, graph.walk())):
+    if not thinner and not would_change(graph, rules):
         return graph
-    return replay(thinner or graph, combine(FUSE, shortcuts.RULES))
+    return replay(thinner or graph, combine(FUSE, rules))
 
 
 def unroll_short_loops(graph: Graph) -> Graph:

@@ -60,6 +60,17 @@ def replay(
         return builder.finish(Replay(unroll, mapped).inline(graph, inputs))
 
 
+def would_change(graph: Graph, rules: Rules) -> bool:
+    """Tries the rules on each node as it stands, which is far cheaper than a replay."""
+    with Builder() as builder:
+        for value, count in graph.use_counts().items():
+            if count > 1:
+                _share(builder, value)
+        return any(
+            rule(node) is not None for node in graph.walk() for rule in rules.get(node.op, ())
+        )
+
+
 def _anew(dim: Dim) -> Dim:
     return dim if isinstance(dim, int) else dims.unknown(name=repr(dim))
 

@@ -1,15 +1,12 @@
-"""Rules that reach the same result by cheaper kernels. They suit float files on a CPU.
-
-A quantiser or a delegate wants the plain forms, so those files go without them.
-"""
+"""Rules that reach the same result by cheaper kernels. They suit float files on a CPU."""
 
 import numpy as np
 
 from tfport import ops
-from tfport.ir import Node, Value, dims
-from tfport.ops.windows import explicit, no_padding
-from tfport.passes.fusion import LINEAR
-from tfport.passes.replay import RuleSet, made_by, only_made_for
+from tfport.ir import Node, Value, current, dims
+from tfport.ops.windows import explicit, is_pointwise
+from tfport.passes.replay import RuleSet, only_made_for
+from tfport.passes.simplify import uniform
 
 RULES = RuleSet()
 _RESIZES = (ops.resize_bilinear, ops.resize_nearest)
@@ -17,21 +14,12 @@ _MANY_ROWS = 4096
 _NARROW_LAYER = 8  # fewer channels than this leave most of a vector kernel idle
 
 
-def may_apply(node: Node) -> bool:
-    """A quick test that saves most graphs the pass."""
-    if node.op in (ops.softmax, ops.argmax, ops.tile):
-        return _has_many_rows(node.inputs[0])
-    if node.op is ops.dense:
-        joined = made_by(node.inputs[0], ops.concat)
-        return joined is not None and joined.inputs[-1].is_constant
-    if node.op is ops.conv:
-        joined = made_by(node.inputs[0], ops.concat)
-        return any(x.op in _RESIZES for x in (joined or node).inputs) and _is_pointwise(node)
-    return node.op in (ops.conv_transpose, ops.fake_quant)
-
-
 def _has_many_rows(x: Value) -> bool:
-    return (x.rank > 2 and not x.is_static) or dims.at_most(_MANY_ROWS, dims.product(x.shape[:-1]))
+    """Two unknown sizes, or one beside a batch, are taken for those of an image."""
+    rows = dims.product(x.shape[:-1])
+    if isinstance(rows, int):
+        return rows >= _MANY_ROWS
+    return x.rank > 2 or len(dims.roots(rows)) > 1
 
 
 @RULES.on(ops.softmax)
@@ -95,12 +83,6 @@ def by_subpixels(node: Node) -> Value | None:
     return ops.window(ops.depth_to_space(y, block=stride), [0, *begin, 0], node.output.shape)
 
 
-def _is_pointwise(node: Node) -> bool:
-    w, attrs = node.inputs[1], node.attrs
-    is_plain = attrs["padding"] in ("same", no_padding(2)) and not attrs.get("channels_first")
-    return is_plain and w.shape[:2] == attrs["strides"] == (1, 1) and attrs["groups"] == 1
-
-
 def _enlargement(x: Value) -> Node | None:
     resize = only_made_for(x, *_RESIZES)
     if resize is None:
@@ -113,7 +95,8 @@ def _enlargement(x: Value) -> Node | None:
 def before_enlarging(node: Node) -> Value | None:
     """A 1x1 convolution commutes with a resize, also of one part of a concatenation."""
     x, w, bias = node.inputs
-    if not _is_pointwise(node) or not w.is_constant:
+    is_plain = node.attrs["groups"] == 1 and not node.attrs.get("channels_first")
+    if not (is_plain and is_pointwise(node) and node.attrs["strides"] == (1, 1) and w.is_constant):
         return None
     joined = only_made_for(x, ops.concat)
     parts = list(joined.inputs) if joined and joined.attrs["axis"] == 3 else [x]
@@ -137,44 +120,28 @@ def before_enlarging(node: Node) -> Value | None:
     )
 
 
-@RULES.on(ops.dense)
-def of_a_constant_part(node: Node) -> Value | None:
-    """The first step of an unrolled cell multiplies a state of zeros."""
-    (x, w, bias), joined = node.inputs, only_made_for(node.inputs[0], ops.concat)
-    if not joined or joined.attrs["axis"] != x.rank - 1 or len(joined.inputs) != 2:
+@RULES.on(ops.add, ops.sub, ops.mul, ops.div)
+def one_number_for_all_channels(node: Node) -> Value | None:
+    """A kernel that broadcasts a few channels starts anew at each pixel."""
+    x, c = node.inputs
+    if c.size == 1 or (number := uniform(c)) is None or x.shape != node.output.shape:
         return None
-    data, state = joined.inputs
-    if not state.is_constant or state.array.any() or not isinstance(data.shape[-1], int):
-        return None
-    return ops.dense(data, ops.narrow(w, 0, 0, data.shape[-1]), bias)
+    return node.op(x, number) if _has_many_rows(x) else None
 
 
-@RULES.on(ops.fake_quant)
-def rounding_in_a_layer(node: Node) -> Value | None:
-    """The scale and the half go into the layer before, and the bounds into its activation."""
-    (x, low, high), attrs = node.inputs, node.attrs
-    clip = only_made_for(x, ops.clip)
-    inner = clip.inputs[0] if clip else x
-    if not only_made_for(inner, *LINEAR) or not all(
-        v.is_constant and v.size == 1 for v in (low, high)
-    ):
+@RULES.on(ops.window)
+def crops_first(node: Node) -> Value | None:
+    """What works on each pixel by itself need not work on those that are then cut off."""
+    x, begin, size = node.inputs
+    inner = x.node if x not in current().shared else None
+    if not inner or not x.is_static or not dims.at_most(2 * node.output.size, x.size):
         return None
-    step = (high.array.item() - low.array.item()) / (2 ** attrs["bits"] - 1 - attrs["narrow"])
-    if not step > 0:
-        return None
-    bounds = np.array(
-        [clip.attrs["low"], clip.attrs["high"]] if clip else [-np.inf, np.inf], x.dtype
+    data, *rest = inner.inputs
+    is_by_row = inner.op is ops.dense or (
+        inner.op is ops.softmax and inner.attrs["axis"] == x.rank - 1
     )
-    ends = np.rint(node.op.run([bounds, low.array, high.array], attrs, [x.dtype])[0].ravel() / step)
-    levels = ops.clip(inner * (1 / step) + 0.5, low=float(ends[0]), high=float(ends[1]))
-    return ops.floor(levels) * step
-
-
-@RULES.on(ops.conv)
-def of_a_scaled_input(node: Node) -> Value | None:
-    x, w, bias = node.inputs
-    scaled = made_by(x, ops.mul)
-    if not scaled or not w.is_constant or scaled.inputs[0].op is not ops.floor:
+    if inner.op.kind == "elementwise":
+        is_by_row = data.shape == x.shape and all(c.rank <= 1 for c in rest)
+    if not is_by_row or node.output.shape[-1] != x.shape[-1] or not _has_many_rows(x):
         return None
-    levels, step = scaled.inputs
-    return node.again(levels, w * step, bias) if step.is_constant and not step.rank else None
+    return inner.again(ops.window(data, begin, [*size.dims[:-1], data.shape[-1]]), *rest)

@@ -7,7 +7,7 @@ from collections import defaultdict
 
 from tfport import ops
 from tfport.ir import Builder, Graph, Node, Value, dims
-from tfport.ops.windows import explicit, no_padding, reach
+from tfport.ops.windows import explicit, is_pointwise, no_padding, reach
 
 Steps = tuple[int, ...]
 
@@ -15,10 +15,6 @@ Steps = tuple[int, ...]
 def _is_plain_conv(node: Node) -> bool:
     is_fixed = node.op is ops.conv and dims.is_static(node.inputs[0].shape[1:])
     return is_fixed and node.output.rank == 4 and not node.attrs.get("channels_first")
-
-
-def _is_pointwise(node: Node) -> bool:
-    return node.inputs[1].shape[:2] == (1, 1) and node.attrs["padding"] in ("same", no_padding(2))
 
 
 def _follows(node: Node, x: Value) -> bool:
@@ -40,7 +36,7 @@ def _thinned(graph: Graph) -> dict[Value, Steps]:
             if steps and node.attrs["strides"] == (1, 1):
                 thinned[node.output] = steps
             own = thinned.get(node.output, node.attrs["strides"])
-            if _is_pointwise(node) and own != (1, 1):
+            if is_pointwise(node) and own != (1, 1):
                 passed[node.inputs[0]] = own
         elif steps and node.op.kind == "elementwise" and node.output.dtype.kind == "f":
             if all(_follows(node, x) or x.rank <= 1 for x in node.inputs):
@@ -54,6 +50,9 @@ def _thinned(graph: Graph) -> dict[Value, Steps]:
 
 def without_skipped_pixels(graph: Graph) -> Graph | None:
     """None if no convolution would do less. The result is meant to be replayed."""
+    convolutions = filter(_is_plain_conv, graph.nodes)
+    if not any(is_pointwise(node) and node.attrs["strides"] != (1, 1) for node in convolutions):
+        return None
     thinned = _thinned(graph)
     if not any(x.op is ops.conv for x in thinned):
         return None

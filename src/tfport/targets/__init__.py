@@ -1,24 +1,19 @@
 """One package for each file format.
 
-Every target has:
-- `lower(graph, options, notes)`, which gives a graph that the format can hold;
-- `write(graph, interface, path, options)`, which gives a `Written`;
-- `runtime.load(path)`, a function from named arrays to named arrays, for a child process.
-
-It may also have:
-- `integer_form(options)`, if it quantises; it then writes the grids of a graph's values;
-- `later_inputs(graph, names)`, which may give a `Cut` when the user has named no input;
-- `adapt(graph, inputs, outputs, options)`, which gives an `Adapted` imported graph;
-- `with_plugins(optimised, imported, interface, options)`, which may give a `Plugged`.
+Each has a `TARGET`, and a `runtime.load(path)` that gives a function from named arrays to named
+arrays, for a child process.
 """
 
 import importlib
 from collections import Counter
-from types import ModuleType
+from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from tfport.errors import UnsupportedError
 from tfport.ir import Graph, Interface, Value
+from tfport.options import Options
+from tfport.passes.integer import IntegerForm
 
 TARGETS = ("tflite", "onnx", "uff")
 
@@ -71,5 +66,24 @@ class NeedsOnnx(UnsupportedError):
     """A refusal that ONNX has no cause for. The API adds the command that writes ONNX."""
 
 
-def target(name: str) -> ModuleType:
-    return importlib.import_module(f"tfport.targets.{name}")
+class Target(NamedTuple):
+    """What the pipeline asks of a format."""
+
+    lower: Callable[[Graph, Options, set[str]], Graph]
+    """Gives a graph that the format can hold, and adds notes for the receipt."""
+    write: Callable[[Graph, Interface, Path, Options], Written]
+    later_inputs: Callable[[Graph, tuple[str, ...]], Cut | None] = lambda *_: None
+    """Asked when the user has named no input."""
+    needs_fixed_shapes: Callable[[Options], bool] = lambda _: False
+    adapt: Callable[[Graph, Sequence[str], Sequence[str], Options], Adapted | None] = lambda *_: (
+        None
+    )
+    """Takes the imported graph, and the names of its inputs and outputs."""
+    with_plugins: Callable[[Graph, Graph, Interface, Options], Plugged | None] = lambda *_: None
+    """Takes the optimised graph, and the imported one."""
+    integer_form: Callable[[Options], IntegerForm] | None = None
+    """With one, `write` stores values on their grids."""
+
+
+def target(name: str) -> Target:
+    return importlib.import_module(f"tfport.targets.{name}").TARGET

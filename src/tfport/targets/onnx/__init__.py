@@ -8,16 +8,14 @@ from tfport import ops, passes
 from tfport.errors import UsageError
 from tfport.ir import Graph, Interface, Op, Rules
 from tfport.options import Options
-from tfport.passes import channels, recurrent, transposes
+from tfport.passes import channels, recurrent, rounding, transposes
 from tfport.passes.legalize import Kernel, legalize
 from tfport.passes.replay import combine
-from tfport.targets import Plugged, Written
-from tfport.targets.onnx import container, graphs, integer, kernels, rewrites
+from tfport.targets import Plugged, Target, Written
+from tfport.targets.onnx import container, graphs, integer, kernels, rewrites, shortcuts, trained
 
 _USUAL_OPSET, _BITWISE_OPSET = 17, 18
 _BITWISE = (ops.bitwise_and, ops.bitwise_or, ops.bitwise_xor)
-
-integer_form = integer.form
 
 
 def _wanted_opset(graph: Graph, options: Options) -> int:
@@ -62,10 +60,19 @@ def _legalize(
 
 def lower(graph: Graph, options: Options, notes: set[str]) -> Graph:
     opset = _opset(graph, options)
+    table = kernels.table(opset)
+    rules: Rules = {}
+    if options.is_for_speed:
+        graph = passes.take_shortcuts(graph, shortcuts.RULES)
+        if opset >= trained.FIRST_OPSET and trained.suits_integer_kernels(graph):
+            table, rules = table | trained.KERNELS, trained.RULES
+            notes.add("FakeQuant is written as Q/DQ pairs, which run on integer kernels")
+        elif any(node.op is ops.fake_quant for node in graph.walk()):
+            graph = passes.take_shortcuts(graph, rounding.RULES)
     graph = passes.unroll_short_loops(recurrent.recognise_layers(graph))
     if _is_for_tensorrt(options):
         return _tensorrt().lower(graph, options.profile.version, opset, _legalize, notes)
-    return _legalize(graph, f"ONNX opset {opset}", kernels.table(opset), {}, notes)
+    return _legalize(graph, f"ONNX opset {opset}", table, rules, notes)
 
 
 def write(graph: Graph, interface: Interface, path: Path, options: Options) -> Written:
@@ -75,3 +82,6 @@ def write(graph: Graph, interface: Interface, path: Path, options: Options) -> W
     if for_tensorrt:
         return _tensorrt().described(written, graph, interface, path, options.profile.version)
     return written
+
+
+TARGET = Target(lower, write, with_plugins=with_plugins, integer_form=integer.form)

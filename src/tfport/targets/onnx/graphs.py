@@ -89,22 +89,22 @@ class Scope:
                 self._round(x, self.tensor(Value(x.dtype, x.shape, constant=x.constant)), grid)
             else:
                 grid = self._as_written(grid)
-                self._tensors[x] = self._convert("DequantizeLinear", stored(on_grid(x, grid)), grid)
+                self._tensors[x] = self.convert("DequantizeLinear", stored(on_grid(x, grid)), grid)
         return self._tensors[x]
 
     def _as_written(self, grid: Grid) -> Grid:
         """With signed weights, onnxruntime's sums saturate on x86 processors without VNNI."""
         return grid.retyped(ops.UINT8) if grid.dtype == ops.INT8 and not self.for_tensorrt else grid
 
-    def _convert(self, type: str, x: Input, grid: Grid) -> Tensor:
+    def convert(self, type: str, x: Input, grid: Grid) -> Tensor:
         axis = {} if grid.axis is None else {"axis": grid.axis}
         return self.add(
             type, x, grid.scale, np.full(grid.scale.shape, grid.zero, grid.dtype), **axis
         )
 
     def _round(self, x: Value, floats: Tensor, grid: Grid) -> None:
-        self._levels[x] = self._convert("QuantizeLinear", floats, grid)
-        self._tensors[x] = self._convert("DequantizeLinear", self._levels[x], grid)
+        self._levels[x] = self.convert("QuantizeLinear", floats, grid)
+        self._tensors[x] = self.convert("DequantizeLinear", self._levels[x], grid)
 
     def add_many(self, type: str, count: int, *inputs: Input, **attrs: Any) -> list[Tensor]:
         outputs = [Tensor(self._origin) for _ in range(count)]
@@ -164,7 +164,7 @@ class Scope:
         self._tensors.update((port.value, port.tensor) for port in self.inputs)
         for tensor, x in self.inputs:
             if x.grid:
-                self._tensors[x] = self._convert("DequantizeLinear", tensor, x.grid)
+                self._tensors[x] = self.convert("DequantizeLinear", tensor, x.grid)
         for node in graph.nodes:
             self._origin = node.origin
             made = self.emitters[node.op](self, node)

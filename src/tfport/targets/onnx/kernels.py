@@ -22,6 +22,7 @@ from tfport.targets.onnx.container import DATA_TYPES
 from tfport.targets.onnx.graphs import Emitter, Input, Scope, Tensor, emit_branch, emit_loop
 from tfport.targets.onnx.rewrites import output_padding, truncated_mod, whole_conv_transpose
 from tfport.targets.onnx.suppression import listed_nms
+from tfport.targets.onnx.trained import activation_grid
 
 EMITTERS: dict[Op, Emitter] = {ops.branch: emit_branch, ops.loop: emit_loop}
 _ROWS: list[tuple[int, Op, Kernel]] = []
@@ -161,6 +162,16 @@ def _gelu(out: Scope, node: Node) -> Tensor:
 def _requantize(out: Scope, node: Node) -> Tensor:
     """The scope adds the pair of operators for any result that has a grid."""
     return out.tensor(node.inputs[0])
+
+
+def _fake_quant(out: Scope, node: Node) -> Tensor:
+    grid = activation_grid(node)
+    assert grid
+    levels = out.convert("QuantizeLinear", node.inputs[0], grid)
+    return out.convert("DequantizeLinear", levels, grid)
+
+
+EMITTERS[ops.fake_quant] = _fake_quant  # only `trained` has it in its table
 
 
 @emits(ops.shape, dtypes=ANY)

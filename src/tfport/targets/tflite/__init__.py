@@ -6,11 +6,10 @@ from pathlib import Path
 from tfport import passes
 from tfport.ir import Graph, Interface
 from tfport.options import Options
+from tfport.passes import pooling, rounding
 from tfport.passes.legalize import legalize
-from tfport.targets import Adapted, Written
+from tfport.targets import Adapted, Target, Written
 from tfport.targets.tflite import container, integer, kernels, rewrites, subgraphs
-
-integer_form = integer.form
 
 
 def adapt(graph: Graph, inputs: Sequence[str], outputs: Sequence[str], options: Options) -> Adapted:
@@ -26,6 +25,8 @@ def adapt(graph: Graph, inputs: Sequence[str], outputs: Sequence[str], options: 
 
 
 def lower(graph: Graph, options: Options, notes: set[str]) -> Graph:
+    if options.is_for_speed:
+        graph = passes.take_shortcuts(graph, pooling.RULES, rounding.RULES)
     graph = passes.unroll_short_loops(graph)
     if options.custom_operator:
         from tfport.targets.tflite import custom_operator
@@ -61,3 +62,12 @@ def write(graph: Graph, interface: Interface, path: Path, options: Options) -> W
 
         return micro.write(assembled, interface, path)
     return container.write(assembled, interface, path)
+
+
+TARGET = Target(
+    lower,
+    write,
+    needs_fixed_shapes=lambda options: options.profile.family == "android",
+    adapt=adapt,
+    integer_form=integer.form,
+)

@@ -8,11 +8,9 @@ from tfport.errors import UnsupportedError
 from tfport.ir import Graph, Interface
 from tfport.options import Options
 from tfport.passes.legalize import legalize
-from tfport.targets import NeedsOnnx, Plugged, Written
+from tfport.targets import NeedsOnnx, Plugged, Target, Written
 from tfport.targets.uff import container, kernels, limits, nodes, rewrites, usage
 from tfport.targets.uff.preprocessing import later_inputs
-
-__all__ = ["later_inputs", "lower", "with_plugins", "write"]
 
 _RUNTIME = "TensorRT 8 or older; TensorRT's parser has not been run on this file"
 
@@ -45,3 +43,6 @@ def write(graph: Graph, interface: Interface, path: Path, options: Options) -> W
     operators = Counter(node.operation for node in network.nodes)
     del operators["Const"], operators["Input"], operators["MarkOutput"]
     return Written(operators, _RUNTIME, usage=usage.lines(graph, interface, path.name))
+
+
+TARGET = Target(lower, write, later_inputs=later_inputs, with_plugins=with_plugins)
