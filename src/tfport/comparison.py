@@ -197,7 +197,7 @@ def _generated(graph: Graph, inputs: Sequence[Tensor], failures: list[str]) -> l
         ]
         for trial in trials
     )
-    return [check.expectation(graph, sample, np.inf) for sample in samples]
+    return [check.expectation(graph, sample) for sample in samples]
 
 
 def _spread(array: np.ndarray, dtype: str) -> np.ndarray:
@@ -227,7 +227,7 @@ def _given(graph: Graph, inputs: Sequence[Tensor], data: Any) -> list[check.Expe
             for x, own, array in zip(shaped, graph.inputs, sample.feeds.values(), strict=True)
         ]
         try:
-            trials.append(check.expectation(graph, arrays, np.inf)._replace(weakness=""))
+            trials.append(check.expectation(graph, arrays)._replace(weakness=""))
         except EvaluationError as error:
             raise UsageError(f"the model itself fails on {sample.label}: {error}") from None
     return trials

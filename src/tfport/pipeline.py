@@ -6,13 +6,16 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from tfport import formats, frontend, passes, targets
-from tfport.errors import ConversionError, UsageError
-from tfport.ir import Graph, Interface, Value, dims
+from tfport.errors import ConversionError, UnsupportedError, UsageError
+from tfport.ir import Graph, Interface, ShapeError, Value
 from tfport.options import Options, Request
 from tfport.passes import channels, sizes
 from tfport.receipt import Receipt, TensorInfo, Verification
 from tfport.targets import Target
+from tfport.text import show_shape
 
 if TYPE_CHECKING:
     from tfport.verify import Runner
@@ -31,6 +34,20 @@ _SCAFFOLDING = (
 )
 
 
+@contextlib.contextmanager
+def _judging_the_model() -> Iterator[None]:
+    """A model may overflow or divide by zero as it likes, but its shapes have to agree."""
+    try:
+        with np.errstate(all="ignore"):
+            yield
+    except ShapeError as error:
+        raise UnsupportedError(
+            f"{error.origin or 'a node'} does not fit its inputs: {error}. "
+            "Give other shapes with --input, or end the model before it with --output."
+        ) from None
+
+
+@_judging_the_model()
 def run(
     source: Path,
     path: Path,
@@ -111,6 +128,7 @@ def run(
     return receipt
 
 
+@_judging_the_model()
 def prepare(
     model: formats.Model, request: Request, target: Target, options: Options, report: Progress
 ) -> "tuple[frontend.Imported, Graph, Interface, targets.Plugged | None]":
@@ -161,7 +179,7 @@ def _at_start_shapes(
     shapes = dict(zip(imported.inputs, starts, strict=True))
     fixed = frontend.import_model(model, request._replace(inputs=dict(shapes)))
     decisions = [
-        f"fixed {name} at {dims.show(shape)}; --input gives it another size"
+        f"fixed {name} at {show_shape(shape)}; --input gives it another size"
         for (name, shape), x in zip(shapes.items(), imported.graph.inputs, strict=True)
         if not x.is_static
     ]

@@ -3,6 +3,8 @@
 import math
 from typing import Any, NamedTuple
 
+from tfport.text import printable, show_shape
+
 
 class TensorInfo(NamedTuple):
     """`shape` has None where a size is dynamic; `start_shape` is an input's first size."""
@@ -15,10 +17,10 @@ class TensorInfo(NamedTuple):
     zero_point: int | None = None
 
     def __str__(self) -> str:
-        text = f"{self.name}  {self.dtype} {_show(self.shape)}"
+        text = f"{self.name}  {self.dtype} {show_shape(self.shape)}"
         if self.scale is not None:
             text += f", scale {self.scale:.6g}, zero point {self.zero_point}"
-        return f"{text}, starts at {_show(self.start_shape)}" if self.start_shape else text
+        return f"{text}, starts at {show_shape(self.start_shape)}" if self.start_shape else text
 
 
 class Verification(NamedTuple):
@@ -141,12 +143,3 @@ class Receipt(NamedTuple):
         ]
         lines = (f"  {label:9}{printable(str(text))}" for label, text in rows)
         return "\n".join([printable(f"Wrote {self.path} ({size}) from a {self.source}"), *lines])
-
-
-def _show(shape: tuple[int | None, ...]) -> str:
-    return "[" + ",".join("?" if size is None else str(size) for size in shape) + "]"
-
-
-def printable(text: str) -> str:
-    """Names come from the model, and must not drive a terminal."""
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)

@@ -6,7 +6,8 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 
 from tfport.ir import Graph, Value
-from tfport.receipt import Receipt, printable
+from tfport.receipt import Receipt
+from tfport.text import printable
 
 _MOST_ROWS = 300
 _STYLE = """

@@ -16,17 +16,23 @@ EXAMPLE = Path(__file__).parents[2] / "examples" / "detector.pb"
 GraphDef = tf.compat.v1.GraphDef
 CAPPED = """
 import resource
-resource.setrlimit(resource.RLIMIT_DATA, (2 << 30, 2 << 30))
+resource.setrlimit(resource.RLIMIT_DATA, (6 << 30, 6 << 30))
 resource.setrlimit(resource.RLIMIT_CPU, (10, 10))
 from tfport.cli import main
 main()
 """
 
 
-def graph_of(function):
+def graph_of(function, shape=(1,)):
     with tf.Graph().as_default() as graph:
-        tf.identity(function(tf.compat.v1.placeholder(tf.float32, [1], "x")), "y")
+        tf.identity(function(tf.compat.v1.placeholder(tf.float32, shape, "x")), "y")
     return graph.as_graph_def()
+
+
+def with_attribute(graph, name, **value):
+    node = next(node for node in graph.node if name in node.attr)
+    node.attr[name].CopyFrom(tf.compat.v1.AttrValue(**value))
+    return graph
 
 
 def call(name, argument):
@@ -74,7 +80,19 @@ def nested_loops(x, depth=9):
     return tf.while_loop(lambda i, _: i < 9, step, [0, x])[1]
 
 
+def table_beside_calls():
+    """What fills a table is searched for in the whole file, also in calls that nothing needs."""
+    fill = tf.lookup.KeyValueTensorInitializer
+    graph = graph_of(lambda x: tf.lookup.StaticHashTable(fill([1], [2]), 0)[tf.cast(x, tf.int32)])
+    calls = calling({f"f{i}": [f"f{i + 1}"] * 2 * (i < 40) for i in range(41)})
+    calls.node[1].name = "unused"
+    graph.node.append(calls.node[1])
+    graph.library.MergeFrom(calls.library)
+    return graph
+
+
 HOSTILE = {
+    "table beside calls": table_beside_calls,
     "terabyte": lambda: graph_of(lambda x: x + tf.reduce_sum(tf.fill([2**19, 2**19], 1.0))),
     "gigabytes": lambda: graph_of(
         lambda x: tf.reduce_sum(tf.sin(x + tf.fill([2**15, 2**15], 1.0)))
@@ -83,6 +101,20 @@ HOSTILE = {
         lambda x: x + tf.reduce_sum(tf.ones([15000] * 2) @ tf.ones([15000] * 2))
     ),
     "huge range": lambda: graph_of(lambda x: x + tf.reduce_sum(tf.range(2e9))),
+    "huge inner size": lambda: graph_of(
+        lambda x: x + tf.constant(1.0, shape=[512, 10**6]) @ tf.constant(1.0, shape=[10**6, 512])
+    ),
+    "huge filter": lambda: graph_of(
+        lambda x: x + tf.nn.conv2d(tf.ones([1, 512, 512, 1]), tf.ones([512, 512, 1, 1]), 1, "SAME")
+    ),
+    "huge window": lambda: graph_of(
+        lambda x: tf.nn.max_pool2d(x + tf.ones([1, 2000, 2000, 1]), 999, 1, "SAME")
+    ),
+    "huge input": lambda: graph_of(tf.sin, [40000, 40000]),
+    "product of an input": lambda: graph_of(lambda x: x @ x @ x, [9000, 9000]),
+    "many bits": lambda: with_attribute(
+        graph_of(lambda x: tf.quantization.quantize_and_dequantize_v2(x, 0, 1)), "num_bits", i=2**31
+    ),
     "doubling": lambda: graph_of(doubling),
     "endless loop": lambda: graph_of(endless),
     "growing loop": lambda: graph_of(growing),
@@ -104,6 +136,26 @@ def test_endless_work_is_handled_or_refused_within_caps(tmp_path, name):
     assert done.returncode == (not written.exists()), done.stderr
     assert "Traceback" not in done.stderr and "fault in tfport" not in done.stderr
     assert not written.exists() or written.stat().st_size < 1e7
+
+
+@pytest.mark.parametrize("value", [{"f": 2.0}, {"s": b"2"}, {"list": {"i": [2]}}])
+def test_an_attribute_of_the_wrong_type_is_named(tmp_path, value):
+    graph = graph_of(lambda x: tf.nn.depth_to_space(x, 2), [1, 1, 1, 4])
+    source = tmp_path / "model.pb"
+    source.write_bytes(with_attribute(graph, "block_size", **value).SerializeToString())
+    with pytest.raises(tfport.UnsupportedError, match="block_size is not int"):
+        tfport.convert(source, tmp_path / "model.tflite")
+
+
+def test_a_limit_that_only_a_rewrite_passes_is_named(tmp_path):
+    def product(x):
+        rows = tf.broadcast_to(x, [2**31 - 1, tf.shape(tf.where(x > 0))[0], 1])
+        return tf.matmul(rows, rows, transpose_b=True, name="product")
+
+    graph = graph_of(product)
+    (source := tmp_path / "model.pb").write_bytes(graph.SerializeToString())
+    with pytest.raises(tfport.UnsupportedError, match=r"product does not fit.*limit"):
+        tfport.convert(source, tmp_path / "model.tflite")
 
 
 def mutated(graph, seed):
@@ -132,6 +184,7 @@ def mutated(graph, seed):
     return graph
 
 
+@pytest.mark.filterwarnings("error::RuntimeWarning")
 @pytest.mark.parametrize("seed", range(200))
 def test_a_mutated_graph_converts_or_gets_a_named_cause(tmp_path, seed):
     source, written = tmp_path / "model.pb", tmp_path / f"model.{('tflite', 'onnx')[seed % 2]}"

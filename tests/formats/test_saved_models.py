@@ -13,7 +13,7 @@ from tfport.formats import Signature, load
 def test_the_serving_graph(zoo, weights, path):
     model = load(zoo / path)
     predict = Signature({"in": ("x", 0)}, {"out": ("y", 0)}, {"in": (None, 70)})
-    assert (model.kind, model.initializers) == ("SavedModel", ("start",))
+    assert model.kind == "SavedModel"
     assert model.signatures == {"predict": predict}
     np.testing.assert_array_equal(model.variables["w"], weights)
 

@@ -12,7 +12,7 @@ from tfport.cli.old_tools import OLD_TOOLS
 from tfport.cli.run import run
 from tfport.cli.verify import verify
 from tfport.errors import ConversionError, UsageError
-from tfport.receipt import printable
+from tfport.text import printable
 from tfport.values import with_plain_dashes
 
 

@@ -8,7 +8,7 @@ import click
 
 import tfport
 from tfport.cli.options import part_options
-from tfport.receipt import printable
+from tfport.text import printable
 from tfport.values import parse_range
 
 

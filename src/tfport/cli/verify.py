@@ -7,7 +7,7 @@ import click
 
 import tfport
 from tfport.cli.options import form_options, part_options
-from tfport.receipt import printable
+from tfport.text import printable
 
 
 @click.command()

@@ -16,7 +16,8 @@ from tfport.destination import staged
 from tfport.frontend.boundary import Boundary, find_boundary
 from tfport.frontend.edges import Edges
 from tfport.options import PathLike, Request, make_request
-from tfport.receipt import Receipt, printable
+from tfport.receipt import Receipt
+from tfport.text import printable
 
 _IN_REQUEST = (
     "inputs",

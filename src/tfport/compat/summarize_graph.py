@@ -18,7 +18,7 @@ from tfport.formats.files import disk_file
 from tfport.formats.messages import parse_message
 from tfport.formats.tensors import partial_shape
 from tfport.options import make_request
-from tfport.receipt import printable
+from tfport.text import printable
 
 _NEVER_OUTPUTS = ("Const", "Assign", "NoOp", "Placeholder")
 _VALUES_SHOWN = 3

@@ -13,8 +13,8 @@ from tfport.compat.lite import OpsSet
 from tfport.compat.tflite_settings import FLOAT, NO_CUSTOM_OPS, NO_FLEX, ROUNDING_ONLY, Settings
 from tfport.errors import UsageError, only_conversion_errors
 from tfport.formats import Model
-from tfport.receipt import printable
 from tfport.targets.listing import target_of
+from tfport.text import printable
 from tfport.values import parse_shape, unquoted
 
 _TYPES = {

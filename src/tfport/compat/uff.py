@@ -14,8 +14,9 @@ from tfport.destination import staged
 from tfport.errors import ConversionError, UsageError, only_conversion_errors
 from tfport.formats import Model
 from tfport.options import PathLike
-from tfport.receipt import Receipt, printable
+from tfport.receipt import Receipt
 from tfport.targets.uff.listing import as_text
+from tfport.text import printable
 from tfport.values import parse_shape, unquoted
 
 UffException = ConversionError

@@ -21,9 +21,10 @@ from typing import IO
 
 from tfport.errors import FormatError
 from tfport.formats import limits
-from tfport.formats.files import File, Folder, damaged, is_clutter, map_range, printable
+from tfport.formats.files import File, Folder, damaged, is_clutter, map_range
 from tfport.formats.mistakes import refuse_other_frameworks
 from tfport.formats.recognise import Content
+from tfport.text import printable
 
 Member = tuple[str, int, IO[bytes] | None]
 """A name, a size, and the contents if it is a regular file."""

@@ -11,6 +11,7 @@ from pathlib import Path
 from google.protobuf.message import DecodeError
 
 from tfport.errors import FormatError
+from tfport.text import printable
 
 Buffer = mmap.mmap | bytes
 
@@ -55,11 +56,6 @@ class DiskFolder(Folder):
     def _names(self, wanted: Callable[[os.DirEntry[str]], bool]) -> list[str]:
         with os.scandir(self._path) as entries:
             return sorted(e.name for e in entries if not is_clutter(e.name) and wanted(e))
-
-
-def printable(text: str) -> str:
-    """Keeps a name that someone else chose from sending escapes to the terminal."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
 def is_clutter(name: str) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from tfport.errors import FormatError
-from tfport.formats.files import Folder, printable
+from tfport.formats.files import Folder
 from tfport.formats.limits import MAX_FOLDER_DEPTH
 from tfport.formats.mistakes import known_mistake, not_a_model
 from tfport.formats.model import Model
@@ -18,6 +18,7 @@ from tfport.formats.sources import (
     read_graph_file,
     read_saved_model,
 )
+from tfport.text import printable
 
 _GRAPHS = (Content.GRAPH, Content.META_GRAPH, Content.SAVED_MODEL)
 _LIKELY_NAME = re.compile(r"(\.(pb|pbtxt|meta|index|ckpt)|-\d+)$", re.IGNORECASE)

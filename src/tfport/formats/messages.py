@@ -2,8 +2,9 @@
 
 from tfport.errors import FormatError
 from tfport.formats import wire
-from tfport.formats.files import Buffer, printable, reading
+from tfport.formats.files import Buffer, reading
 from tfport.formats.recognise import decode_text, text_content
+from tfport.text import printable
 
 
 def parse_message(kind: type[wire.M], data: Buffer, label: str) -> wire.M:

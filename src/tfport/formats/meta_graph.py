@@ -1,4 +1,4 @@
-"""A MetaGraph's signatures and initialisers, and the choice among a SavedModel's MetaGraphs."""
+"""A MetaGraph's signatures, and the choice among a SavedModel's MetaGraphs."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -11,8 +11,6 @@ from tfport.formats.tensors import partial_shape
 
 _INIT_SIGNATURE = "__saved_model_init_op"
 _TRAIN_SIGNATURE = "__saved_model_train_op"
-# In order of precedence. The last is what tf.tables_initializer() runs for a checkpoint.
-_INIT_COLLECTIONS = ("saved_model_main_op", "legacy_init_op", "table_initializer")
 
 
 def read_meta_graph(meta: pb.MetaGraphDef, data: Buffer, label: str) -> Model:
@@ -22,7 +20,6 @@ def read_meta_graph(meta: pb.MetaGraphDef, data: Buffer, label: str) -> Model:
         for key in sorted(meta.signature_def)
         if key not in (_INIT_SIGNATURE, _TRAIN_SIGNATURE)
     }
-    model.initializers = tuple(parse_tensor(name)[0] for name in _initializers(meta))
     return model
 
 
@@ -55,15 +52,6 @@ def _tags(meta: pb.MetaGraphDef) -> set[str]:
 
 def _tag_sets(saved: pb.SavedModel) -> str:
     return ", ".join(str(sorted(_tags(meta))) for meta in saved.meta_graphs)
-
-
-def _initializers(meta: pb.MetaGraphDef) -> list[str]:
-    if _INIT_SIGNATURE in meta.signature_def:
-        return [name for _, name, _ in _tensors(meta.signature_def[_INIT_SIGNATURE].outputs)]
-    for collection in _INIT_COLLECTIONS:
-        if collection in meta.collection_def:
-            return list(meta.collection_def[collection].node_list.value)
-    return []
 
 
 def _signature(proto: pb.SignatureDef) -> Signature:

@@ -61,5 +61,3 @@ class Model:
     producer: int = 0
     signatures: dict[str, Signature] = field(default_factory=dict)
     variables: Mapping[str, np.ndarray] = field(default_factory=dict)
-    initializers: tuple[str, ...] = ()
-    """Nodes that a SavedModel runs once when it is loaded, to fill its lookup tables."""

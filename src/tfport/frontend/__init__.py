@@ -10,9 +10,10 @@ from tfport.frontend.apply import MALFORMED
 from tfport.frontend.attempt import Attempt, attempt
 from tfport.frontend.boundary import Boundary, Input, find_boundary
 from tfport.frontend.edges import Edges
-from tfport.ir import Graph, dims
+from tfport.ir import Graph
 from tfport.ops.constraints import required_sizes
 from tfport.options import GivenShape, Request
+from tfport.text import show_shape
 
 _LOOPS = {"LoopCond", "While", "StatelessWhile", "PartitionedCall", "StatefulPartitionedCall"}
 
@@ -72,7 +73,7 @@ def _import(model: Model, request: Request) -> Imported:
     }
     for entry in boundary.inputs:
         if entry.name in kept:
-            decisions += _decided_about(model, request, entry, dims.show(kept[entry.name].shape))
+            decisions += _decided_about(model, request, entry, show_shape(kept[entry.name].shape))
     visited = result.session.visited
     return Imported(
         Graph(list(kept.values()), graph.nodes, graph.outputs),

@@ -10,8 +10,8 @@ from tfport.frontend import declared, switches
 from tfport.frontend.edges import Edges
 from tfport.frontend.names import choose_signature, name_of, resolve
 from tfport.frontend.structure import Structure
-from tfport.ir import dims
 from tfport.options import GivenShape, Request
+from tfport.text import show_shape
 
 
 class Input(NamedTuple):
@@ -111,12 +111,12 @@ def _named_input(
     if given is not None and own and model.nodes[tensor[0]].op in declared.PLACEHOLDERS:
         if len(given) != len(own):
             raise UsageError(
-                f"{name} is {dims.show(own)} in the model, so {dims.show(given)} has the wrong "
+                f"{name} is {show_shape(own)} in the model, so {show_shape(given)} has the wrong "
                 f"rank; give {len(own)} sizes"
             )
         if any(size not in (None, wanted) for size, wanted in zip(own, given, strict=True)):
             decisions.append(
-                f"made {name} {dims.show(given)}, where the model says {dims.show(own)}"
+                f"made {name} {show_shape(given)}, where the model says {show_shape(own)}"
             )
     dtype = declared.dtype_of(model, tensor)
     return Input(name, tensor, dtype, own if given is None else given, given is None)
@@ -135,7 +135,7 @@ def _pinned_array(model: Model, tensor: Tensor, value: Any) -> np.ndarray:
         if shape is not None and None not in shape:
             array = np.broadcast_to(array, shape)  # type: ignore[arg-type]
     except (TypeError, ValueError, OverflowError):
-        wanted = f"{dtype}{'' if shape is None else dims.show(shape)}"
+        wanted = f"{dtype}{'' if shape is None else show_shape(shape)}"
         raise UsageError(
             f"{name_of(tensor)} is {wanted}, and cannot be pinned to {value!r}"
         ) from None

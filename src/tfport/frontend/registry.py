@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from tfport.frontend.session import Session
 
 _REQUIRED: Any = object()
+_Scalar = TypeVar("_Scalar", bool, int, float, str)
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 # Most models only need the first few, so the others are loaded when an op is not found.
@@ -27,6 +28,12 @@ _RARER_MODULES = (
     *("suppression", "segments", "counting", "diagonals", "complex_numbers", "signals", "sparse"),
     *("ragged", "tables", "solvers", "special", "wrappers"),
 )
+
+
+def _checked(name: str, found: Any, kind: type) -> Any:
+    if type(found) is not kind and (type(found), kind) not in ((int, float), (bool, int)):
+        raise TypeError(f"the attribute {name} is not {kind.__name__}")
+    return found
 
 
 class Source:
@@ -42,10 +49,15 @@ class Source:
         found = self.node.attrs.get(name, default)
         if found is _REQUIRED:
             raise ShapeError(f"the attribute {name} is missing")
-        if type(default) in (bool, int, float, str) and type(found) is not type(default):
-            if not (isinstance(found, int | float) and type(default) in (int, float)):
-                raise TypeError(f"the attribute {name} is not {type(default).__name__}")
-        return found
+        kind = type(default)
+        return _checked(name, found, kind) if kind in (bool, int, float, str) else found
+
+    def required(self, name: str, kind: type[_Scalar]) -> _Scalar:
+        return _checked(name, self.attr(name), kind)
+
+    def ints(self, name: str, default: Any = _REQUIRED) -> tuple[int, ...]:
+        listed = _checked(name, self.attr(name, default), list)
+        return tuple(_checked(name, n, int) for n in listed)
 
     def dtype(self, name: str, default: np.dtype = _REQUIRED) -> np.dtype:
         found = self.attr(name, default)

@@ -1,7 +1,7 @@
 """Draws a converted file's operators in Graphviz's DOT language."""
 
-from tfport.receipt import printable
 from tfport.targets.listing import Listing
+from tfport.text import printable
 
 
 def as_dot(listing: Listing) -> str:

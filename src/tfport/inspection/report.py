@@ -2,8 +2,8 @@
 
 from typing import Any, NamedTuple
 
-from tfport.receipt import printable
 from tfport.targets.listing import Tensor
+from tfport.text import printable
 
 
 class Made(NamedTuple):

@@ -16,6 +16,7 @@ from tfport.ir.dims import Expr, Shape, ShapeError
 from tfport.ir.graph import Graph, Node, Value
 from tfport.ir.op import ACTIVE, OPS, Op, Operand, Type
 from tfport.ir.weights import Recipe
+from tfport.text import show_shape
 
 Rule: TypeAlias = Callable[[Node], "Value | Sequence[Value] | None"]
 """Sees a node before it joins the graph, and gives values to use in its place, or None."""
@@ -24,6 +25,7 @@ Rules: TypeAlias = Mapping[Op, Sequence[Rule]]
 MOST_ELEMENTS = 2**31 - 1
 HIGHEST_RANK = 32
 _FOLD_BUDGET = 1 << 18  # elements that folding may create beyond those it was given
+_FOLD_EFFORT = 1 << 24
 _LAZY_FROM = 1 << 14
 _LONGEST_RECIPE = 24
 _HASHED_BYTES = 4096
@@ -176,7 +178,7 @@ class Builder:
         sizes: list[int | None],
     ) -> tuple[Value, ...] | None:
         size = max(size or 0 for size in sizes)
-        if size > _FOLD_BUDGET and size > _FOLD_BUDGET + sum(map(_stored_size, inputs)):
+        if size > _FOLD_BUDGET and size > _FOLD_BUDGET + sum(map(stored_size, inputs)):
             return None
         if size >= _LAZY_FROM and op.kind and not op.multiple:
             dtype, shape = types[0]
@@ -184,6 +186,10 @@ class Builder:
             free = op.kind == "view" and recipe.cost == 1 and not _needs_copy(op, inputs[0])
             if not free and recipe.cost <= _LONGEST_RECIPE:
                 return (Value(dtype, shape, constant=recipe),)
+        if not op.kind:
+            effort = op.effort([value.static_shape for value in inputs], attrs)
+            if effort > _FOLD_EFFORT and effort > _FOLD_EFFORT + 64 * sum(map(stored_size, inputs)):
+                return None
         try:
             arrays = op.run([value.array for value in inputs], attrs, [t[0] for t in types])
         except (IndexError, ValueError) as error:
@@ -215,15 +221,16 @@ def _check_size(shape: Shape) -> int | None:
         if not isinstance(dim, int):
             static = False
         elif dim < 0:
-            raise ShapeError(f"the shape {dims.show(shape)} has a negative size")
+            raise ShapeError(f"the shape {show_shape(shape)} has a negative size")
         else:
             size *= dim
     if size > MOST_ELEMENTS:
-        raise ShapeError(f"a tensor {dims.show(shape)} is past the limit of 2^31 elements")
+        raise ShapeError(f"a tensor {show_shape(shape)} is past the limit of 2^31 elements")
     return size if static else None
 
 
-def _stored_size(value: Value) -> int:
+def stored_size(value: Value) -> int:
+    """The elements of a constant that take memory."""
     if isinstance(value.constant, np.ndarray) and 0 in value.constant.strides:
         return 1
     return math.prod(value.static_shape)

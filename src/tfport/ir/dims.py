@@ -7,6 +7,8 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, TypeAlias
 
+from tfport.text import show_shape
+
 LARGEST = 2**31 - 1
 _LONGEST_SUM = 2048  # a detector adds up a count for each class
 _MOST_FACTORS = 40
@@ -15,6 +17,9 @@ _serials = itertools.count()
 
 class ShapeError(Exception):
     """The operands of an operation do not fit together."""
+
+    origin = ""
+    """The TensorFlow node, if a pass found this out."""
 
 
 class Symbol:
@@ -266,7 +271,9 @@ def broadcast(shapes: Sequence[Shape]) -> Shape:
             try:
                 result = tuple(reversed([_broadcast_pair(a, b) for a, b in pairs]))
             except ShapeError:
-                raise ShapeError(f"{show(result)} and {show(shape)} do not broadcast") from None
+                raise ShapeError(
+                    f"{show_shape(result)} and {show_shape(shape)} do not broadcast"
+                ) from None
     return result
 
 
@@ -299,7 +306,3 @@ def roots(dim: Dim) -> set[Symbol]:
 def may_vanish(dim: Dim) -> bool:
     """Whether the data, rather than the sizes that the caller gives, can make this zero."""
     return not at_most(1, dim) and not all(symbol.name for symbol in roots(dim))
-
-
-def show(shape: Iterable[Dim | None]) -> str:
-    return "[" + ",".join(str(dim) if isinstance(dim, int) else "?" for dim in shape) + "]"

@@ -12,6 +12,7 @@ import numpy as np
 from tfport.ir import dims
 from tfport.ir.dims import Dim, Shape
 from tfport.ir.op import OPS
+from tfport.text import show_shape
 
 if TYPE_CHECKING:
     from tfport.ir.grid import Grid
@@ -75,7 +76,7 @@ class Value:
     @property
     def static_shape(self) -> tuple[int, ...]:
         if not self.is_static:
-            raise dims.ShapeError(f"a fixed shape is needed, not {dims.show(self.shape)}")
+            raise dims.ShapeError(f"a fixed shape is needed, not {show_shape(self.shape)}")
         return self.shape  # type: ignore[return-value]
 
     @property
@@ -133,7 +134,7 @@ class Value:
         self.known = np.array(elements, object).reshape(contents.shape)
 
     def __repr__(self) -> str:
-        return f"{self.dtype}{dims.show(self.shape)}"
+        return f"{self.dtype}{show_shape(self.shape)}"
 
     def __neg__(self) -> Value:
         return OPS["neg"](self)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import itertools
+import math
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -17,6 +19,8 @@ if TYPE_CHECKING:
 Type: TypeAlias = tuple[np.dtype, Shape]
 Operand: TypeAlias = "Value | Dim | float | np.ndarray | np.generic | Sequence[Operand]"
 
+_PRODUCTS_PER_ELEMENT = 32
+
 OPS: dict[str, Op] = {}
 ACTIVE: ContextVar[Builder] = ContextVar("builder")
 
@@ -28,11 +32,13 @@ class Op:
     - `infer` takes values and gives the result's type, or a list of types if `multiple`;
     - `evaluate` takes and gives arrays;
     - `decompose` builds the result from simpler operations, for targets without this one;
-    - `track` takes values and gives the contents of a short integer result as dimensions.
+    - `track` takes values and gives the contents of a short integer result as dimensions;
+    - `products` takes shapes, and gives about how many multiplications each run takes, where that
+      can be far more than the elements of the operands.
     `kind` is "elementwise" (operands broadcast), "view" (NumPy copies nothing) or empty.
     """
 
-    __slots__ = ("decompose", "evaluate", "infer", "kind", "multiple", "name", "track")
+    __slots__ = ("decompose", "evaluate", "infer", "kind", "multiple", "name", "products", "track")
 
     def __init__(
         self,
@@ -42,11 +48,13 @@ class Op:
         *,
         decompose: Callable[..., Any] | None = None,
         track: Callable[..., Any] | None = None,
+        products: Callable[..., int] | None = None,
         kind: str = "",
         multiple: bool = False,
     ) -> None:
         self.name, self.infer, self.evaluate = name, infer, evaluate
         self.decompose, self.track, self.kind, self.multiple = decompose, track, kind, multiple
+        self.products = products
         OPS[name] = self
 
     def __call__(self, *inputs: Operand, **attrs: Any) -> Value:
@@ -62,6 +70,16 @@ class Op:
             results = self.evaluate(*arrays, **attrs)
             results = results if self.multiple else [results]
             return [np.asarray(r, dtype) for r, dtype in zip(results, dtypes, strict=True)]
+
+    def effort(self, shapes: Sequence[tuple[int, ...]], attrs: dict[str, Any]) -> int:
+        """About how long `run` takes on operands of these shapes, in elements that it touches."""
+        if self.kind == "view":
+            return 0
+        if self.kind == "elementwise":
+            axes = itertools.zip_longest(*(shape[::-1] for shape in shapes), fillvalue=1)
+            return math.prod(map(max, axes))
+        products = self.products(*shapes, **attrs) if self.products else 0
+        return sum(map(math.prod, shapes)) + products // _PRODUCTS_PER_ELEMENT
 
     def __repr__(self) -> str:
         return self.name

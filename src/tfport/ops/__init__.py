@@ -96,6 +96,7 @@ from tfport.ops.idioms import (
     astype,
     axis_of,
     clamp,
+    counts_up,
     flatten,
     flip,
     full,

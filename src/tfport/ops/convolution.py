@@ -12,6 +12,7 @@ from tfport.ir import Shape, ShapeError, Value, dims
 from tfport.ops.layout import sizes_in, with_dim
 from tfport.ops.reductions import neutral_extreme
 from tfport.ops.windows import Padding, explicit, no_padding, output_sizes, patches, reach, spatial
+from tfport.text import show_shape
 
 Steps = tuple[int, ...]
 _PATCH_ELEMENTS = 1 << 20
@@ -21,7 +22,7 @@ def _infer_conv(
     x: Shape, w: Value, bias: Value, strides: Steps, dilations: Steps, padding: Padding, groups: int
 ) -> Shape:
     if w.rank != len(x):
-        raise ShapeError(f"the filter {w} does not fit an input {dims.show(x)}")
+        raise ShapeError(f"the filter {w} does not fit an input {show_shape(x)}")
     dims.same(x[-1], w.shape[-2] * groups, "the channels of an input and its filter")
     spans = reach(w.shape[:-2], dilations)
     return (x[0], *output_sizes(x[1:-1], spans, strides, padding), w.shape[-1])
@@ -90,7 +91,11 @@ def shifted_copies(
     return copies
 
 
-conv = spatial("conv", _infer_conv, _evaluate_conv, _conv)
+def _conv_taps(w: tuple[int, ...], _: object, strides: Steps, groups: int, **__: Any) -> int:
+    return math.prod(w[:-2]) * w[-1] // groups // math.prod(strides)
+
+
+conv = spatial("conv", _infer_conv, _evaluate_conv, _conv, _conv_taps)
 """The filter is [*kernel, in / groups, out], and the bias [out]. Depthwise is groups == in."""
 
 
@@ -175,7 +180,11 @@ def _conv_transpose(
 
 
 conv_transpose = spatial(
-    "conv_transpose", _infer_conv_transpose, _evaluate_conv_transpose, _conv_transpose
+    "conv_transpose",
+    _infer_conv_transpose,
+    _evaluate_conv_transpose,
+    _conv_transpose,
+    lambda w, *_, **__: math.prod(w[:-1]),
 )
 """The adjoint of `conv` with the same filter and attributes, from an input of spatial `size`."""
 
@@ -217,11 +226,18 @@ def _average_pool(x: Value, **geometry: Any) -> Value:
     return _combined(ops.add, 0, x, **geometry) / _combined(ops.add, 0, ones, **geometry)
 
 
+def _pool_taps(window: Steps, strides: Steps, **_: Any) -> int:
+    return 8 * math.prod(window) // math.prod(strides)  # far slower than a matrix product
+
+
 max_pool = spatial(
     "max_pool",
     _infer_pool,
     lambda x, **geometry: _pooled(np.maximum, neutral_extreme(x.dtype, False), x, **geometry),
     lambda x, **geometry: _combined(ops.maximum, neutral_extreme(x.dtype, False), x, **geometry),
+    _pool_taps,
 )
-average_pool = spatial("average_pool", _infer_pool, _evaluate_average_pool, _average_pool)
+average_pool = spatial(
+    "average_pool", _infer_pool, _evaluate_average_pool, _average_pool, _pool_taps
+)
 """Padding does not count towards an average."""

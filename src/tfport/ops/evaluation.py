@@ -18,19 +18,26 @@ class EvaluationError(Exception):
     """The model fails on these inputs, as it would in TensorFlow, or runs for too long."""
 
 
+class TooMuchWork(EvaluationError):
+    """The model would fail in the same way on other inputs of this size."""
+
+
 def evaluate(
     graph: Graph,
     inputs: Sequence[np.ndarray],
     observe: Observer | None = None,
     loop_seconds: float = np.inf,
+    most_effort: float = np.inf,
 ) -> list[np.ndarray]:
-    return _Evaluator(observe, loop_seconds).run(graph, inputs, {})
+    """`most_effort` is in the units of `Op.effort`, and counts a loop's body once."""
+    return _Evaluator(observe, loop_seconds, most_effort).run(graph, inputs, {})
 
 
 class _Evaluator:
-    def __init__(self, observe: Observer | None, loop_seconds: float) -> None:
+    def __init__(self, observe: Observer | None, loop_seconds: float, most_effort: float) -> None:
         self.observe, self.loop_seconds = observe, loop_seconds
-        self.deadline = np.inf
+        self.deadline, self.effort_left = np.inf, most_effort
+        self.efforts: dict[Node, int] = {}
         self.last_users: dict[Graph, dict[Value, Node | None]] = {}
 
     def run(
@@ -72,6 +79,17 @@ class _Evaluator:
             self.deadline = outer
             return operands[1:]
         try:
+            if self.effort_left < np.inf:
+                self.spend(node, operands)
             return node.op.run(operands, node.attrs, [x.dtype for x in node.outputs])
         except (IndexError, ValueError, MemoryError, ShapeError) as error:
             raise EvaluationError(f"{node.origin}: {error}") from None
+
+    def spend(self, node: Node, operands: list[np.ndarray]) -> None:
+        effort = node.op.effort([array.shape for array in operands], node.attrs)
+        if not node.op.kind:
+            effort += sum(size for x in node.outputs if isinstance(size := x.size, int))
+        self.effort_left -= effort - self.efforts.get(node, 0)
+        self.efforts[node] = effort
+        if self.effort_left < 0:
+            raise TooMuchWork(f"{node.origin} takes far more work than a model of this size should")

@@ -157,3 +157,10 @@ def round_away(x: Value) -> Value:
     whole = ops.floor(size)
     whole = ops.select(size - whole < 0.5, whole, whole + 1)
     return ops.select(x < 0, -whole, whole)
+
+
+def counts_up(indices: Value) -> bool:
+    """Whether these are known to be 0, 1, ... n - 1."""
+    if not indices.is_constant:
+        return indices.op is ops.iota
+    return indices.rank == 1 and np.array_equal(indices.array, np.arange(indices.static_shape[0]))

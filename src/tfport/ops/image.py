@@ -10,11 +10,12 @@ from tfport.ops.dtypes import FLOAT32, INT32
 from tfport.ops.layout import sizes_in
 from tfport.ops.slicing import borders
 from tfport.ops.windows import spatial
+from tfport.text import show_shape
 
 
 def _image(x: Shape) -> Shape:
     if len(x) != 4:
-        raise ShapeError(f"{dims.show(x)} is not a batch of images")
+        raise ShapeError(f"{show_shape(x)} is not a batch of images")
     return x
 
 
@@ -142,14 +143,14 @@ space_to_depth = spatial("space_to_depth", _infer_space_to_depth, _space_to_dept
 
 def _batched_shape(padded: Shape, blocks: tuple[int, ...]) -> Shape:
     if len(padded) <= len(blocks) or not blocks:
-        raise ShapeError(f"{dims.show(padded)} has too few axes for blocks of {list(blocks)}")
+        raise ShapeError(f"{show_shape(padded)} has too few axes for blocks of {list(blocks)}")
     sizes = map(_whole, padded[1:], blocks)
     return (padded[0] * dims.product(blocks), *sizes, *padded[len(blocks) + 1 :])
 
 
 def _spread_shape(x: Shape, blocks: tuple[int, ...]) -> Shape:
     if len(x) <= len(blocks):
-        raise ShapeError(f"{dims.show(x)} has too few axes for blocks of {list(blocks)}")
+        raise ShapeError(f"{show_shape(x)} has too few axes for blocks of {list(blocks)}")
     sizes = (size * block for size, block in zip(x[1:], blocks, strict=False))
     return (_whole(x[0], int(np.prod(blocks))), *sizes, *x[len(blocks) + 1 :])
 

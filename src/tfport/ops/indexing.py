@@ -10,6 +10,7 @@ from tfport.ir import Op, ShapeError, Type, Value, dims
 from tfport.ops.dtypes import INT32, INT64
 from tfport.ops.elementwise import common_dtype
 from tfport.ops.layout import check_axes, mover, sizes_in, with_dim
+from tfport.text import show_shape
 
 
 def _checked(indices: np.ndarray) -> np.ndarray:
@@ -53,7 +54,7 @@ def _gather_nd(x: Value, indices: Value) -> Value:
 def _infer_scatter_add(indices: Value, updates: Value, shape: Value) -> Type:
     result = sizes_in(shape)
     if indices.rank != 2 or updates.rank != 1 + len(result) - _depth(indices, len(result)):
-        raise ShapeError(f"{updates} cannot be scattered by {indices} into {dims.show(result)}")
+        raise ShapeError(f"{updates} cannot be scattered by {indices} into {show_shape(result)}")
     return updates.dtype, result
 
 

@@ -11,6 +11,7 @@ from tfport import ops
 from tfport.ir import Dim, Op, Shape, ShapeError, Type, Value, dims
 from tfport.ops.dtypes import INT32
 from tfport.ops.elementwise import common_dtype
+from tfport.text import show_shape
 
 
 def moving(evaluate: Callable[..., Any], data: int | None = 1) -> Callable[..., Any]:
@@ -69,7 +70,7 @@ def _infer_reshape(x: Value, shape: Value) -> Type:
     elif target.count(-1) < 2:
         target = [dims.unknown() if i in free else dim for i, dim in enumerate(target)]
     if isinstance(size, int) and isinstance(total := dims.product(target), int) and total != size:
-        raise ShapeError(f"{x} cannot be reshaped to {dims.show(shape.dims)}")
+        raise ShapeError(f"{x} cannot be reshaped to {show_shape(shape.dims)}")
     return x.dtype, tuple(target)
 
 
@@ -141,7 +142,7 @@ def _infer_tile(x: Value, multiples: Value) -> Type:
 def _infer_broadcast_to(x: Value, shape: Value) -> Type:
     target = sizes_in(shape)
     if x.rank > len(target):
-        raise ShapeError(f"{x} cannot be broadcast to {dims.show(target)}")
+        raise ShapeError(f"{x} cannot be broadcast to {show_shape(target)}")
     for own, wanted in zip(reversed(x.shape), reversed(target), strict=False):
         if own != 1:
             dims.same(own, wanted, "the sizes of a broadcast")

@@ -1,5 +1,7 @@
 """Matrix products."""
 
+import math
+
 import numpy as np
 
 from tfport import ops
@@ -20,11 +22,16 @@ def _matmul(a: Value, b: Value) -> Value:
     return ops.reduce_sum(products, axes=(products.rank - 2,), keepdims=False)
 
 
-matmul = Op("matmul", _infer_matmul, np.matmul, decompose=_matmul)
+def _products(a: tuple[int, ...], b: tuple[int, ...], *_: object) -> int:
+    return math.prod(np.broadcast_shapes(a[:-2], b[:-2])) * a[-2] * a[-1] * b[-1]
+
+
+matmul = Op("matmul", _infer_matmul, np.matmul, decompose=_matmul, products=_products)
 dense = Op(
     "dense",
     lambda x, weights, bias: _infer_matmul(x, weights),
     lambda x, weights, bias: x @ weights + bias,
     decompose=lambda x, weights, bias: x @ weights + bias,
+    products=_products,
 )
 """Float x [..., in] times constant weights [in, out], plus a constant bias [out]."""

@@ -9,6 +9,7 @@ from tfport.ir import Dim, Op, ShapeError, Type, Value, dims
 from tfport.ops.dtypes import INT32
 from tfport.ops.elementwise import common_dtype
 from tfport.ops.layout import mover, sizes_in
+from tfport.text import show_shape
 
 END = dims.LARGEST
 """A slice's bound past the last element; -END is before the first."""
@@ -55,7 +56,7 @@ def _infer_window(x: Value, begin: Value, size: Value) -> Type:
     shape = sizes_in(size, x.rank)
     for whole, start, length in zip(x.shape, sizes_in(begin, x.rank), shape, strict=True):
         if isinstance(spare := whole - start - length, int) and spare < 0:
-            raise ShapeError(f"a slice of {dims.show(shape)} is outside {x}")
+            raise ShapeError(f"a slice of {show_shape(shape)} is outside {x}")
     return x.dtype, shape
 
 

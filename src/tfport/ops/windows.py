@@ -4,6 +4,7 @@ Data is [batch, *spatial, channels], or [batch, channels, *spatial] with `channe
 `padding` is "same", as in TensorFlow, or a (before, after) pair for each spatial axis.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any, Literal, TypeAlias
 
@@ -12,6 +13,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from tfport import ops
 from tfport.ir import Dim, Node, Op, Shape, ShapeError, Type, Value, dims
+from tfport.text import show_shape
 
 Pairs: TypeAlias = tuple[tuple[int, int], ...]
 Padding: TypeAlias = Literal["same"] | Pairs
@@ -67,7 +69,7 @@ def output_sizes(
         for size, span, stride, (before, after) in zip(sizes, spans, strides, padding, strict=True)
     )
     if any(isinstance(size, int) and size < 0 for size in result):
-        raise ShapeError(f"a window of {dims.show(spans)} does not fit in {dims.show(sizes)}")
+        raise ShapeError(f"a window of {show_shape(spans)} does not fit in {show_shape(sizes)}")
     return result
 
 
@@ -93,10 +95,12 @@ def spatial(
     infer: Callable[..., Shape],
     evaluate: Callable[..., np.ndarray],
     decompose: Callable[..., Value] | None = None,
+    taps: Callable[..., int] | None = None,
 ) -> Op:
     """An operation from channels-last rules, which also takes `channels_first=True`.
 
-    `infer` takes the data's shape in place of the data, and gives a shape.
+    `infer` takes the data's shape in place of the data, and gives a shape. `taps` takes the
+    other operands' shapes, and gives the products that each element of the data takes part in.
     """
 
     def infer_type(x: Value, *rest: Value, channels_first: bool = False, **attrs: Any) -> Type:
@@ -119,4 +123,7 @@ def spatial(
         result = decompose(ops.transpose(x, perm=to_channels_last(x.rank)), *rest, **attrs)
         return ops.transpose(result, perm=to_channels_first(x.rank))
 
-    return Op(name, infer_type, run, decompose=rewrite if decompose else None)
+    def products(x: tuple[int, ...], *rest: tuple[int, ...], **attrs: Any) -> int:
+        return math.prod(x) * taps(*rest, **attrs) if taps else 0
+
+    return Op(name, infer_type, run, decompose=rewrite if decompose else None, products=products)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from tfport import ops
-from tfport.ir import Builder, Dim, Graph, Node, Op, Rule, Rules, Value, current, dims
+from tfport.ir import Builder, Dim, Graph, Node, Op, Rule, Rules, ShapeError, Value, current, dims
 from tfport.ir.weights import byte_size
 
 _Rule = TypeVar("_Rule", bound=Rule)
@@ -103,7 +103,11 @@ class Replay:
                 results = self._regions(node, operands, [x in uses for x in node.outputs])
                 self.depth -= 1
             else:
-                results = dict(enumerate(builder.emit(node.op, operands, node.attrs)))
+                try:
+                    results = dict(enumerate(builder.emit(node.op, operands, node.attrs)))
+                except ShapeError as error:
+                    error.origin = node.origin
+                    raise
             for index, new in results.items():
                 old = node.outputs[index]
                 mapped[old] = new

@@ -9,8 +9,9 @@ import numpy as np
 
 from tfport import media, ops
 from tfport.errors import UsageError
-from tfport.ir import Graph, Value, dims
+from tfport.ir import Graph, Value
 from tfport.passes.simplify import RESHAPES
+from tfport.text import show_shape
 
 Sample = list[np.ndarray]
 _SUFFIXES = (*media.IMAGE_SUFFIXES, *media.SOUND_SUFFIXES, *media.ARRAY_SUFFIXES)
@@ -152,7 +153,7 @@ def _split(name: str, x: Value, array: np.ndarray) -> np.ndarray:
         if _fits((1, *array.shape), x.shape):
             return array[None, None]
     raise UsageError(
-        f"{name} is {x}, and the calibration data is {array.dtype}{dims.show(array.shape)}; "
+        f"{name} is {x}, and the calibration data is {array.dtype}{show_shape(array.shape)}; "
         "give samples of that shape, or a stack of them"
     )
 

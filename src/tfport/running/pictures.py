@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from tfport.receipt import printable
 from tfport.running.findings import Detection
+from tfport.text import printable
 
 _GOLDEN_TURN = 0.618  # keeps the hues of neighbouring classes apart
 _MASK_OPACITY = 140

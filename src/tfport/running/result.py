@@ -10,10 +10,10 @@ from tfport import media
 from tfport.destination import staged
 from tfport.errors import UsageError
 from tfport.options import PathLike
-from tfport.receipt import printable
 from tfport.running import findings
 from tfport.running.feeds import Sample
 from tfport.running.findings import Class, Detection
+from tfport.text import printable
 
 if TYPE_CHECKING:
     from PIL.Image import Image

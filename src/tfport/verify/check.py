@@ -1,5 +1,6 @@
 """Runs the comparison, and decides between matches, inconclusive and differs."""
 
+import math
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -10,7 +11,8 @@ import numpy as np
 from tfport import ops
 from tfport.errors import UsageError, VerificationError
 from tfport.ir import Graph, Interface, Node, Value
-from tfport.ops.evaluation import EvaluationError, evaluate
+from tfport.ir.builder import stored_size
+from tfport.ops.evaluation import EvaluationError, TooMuchWork, evaluate
 from tfport.ops.plugins import plugin_detections
 from tfport.passes.sizes import Shapes
 from tfport.receipt import Verification
@@ -20,6 +22,9 @@ from tfport.verify.runner import Runner, RuntimeFailure, RuntimeMissing
 from tfport.verify.samples import Sample
 
 _LOOP_SECONDS = 4.0
+_FREE_EFFORT = 1 << 28
+_FEWEST_ELEMENTS = 1 << 10  # a generator makes much of a few numbers
+_MOST_GENERATED = 1 << 27
 _SEARCHES = (ops.nms, ops.soft_nms, ops.nonzero)
 
 
@@ -44,7 +49,17 @@ class Expected(NamedTuple):
     weakness: str
 
 
-def expectation(graph: Graph, sample: Sample, loop_seconds: float) -> Expected:
+def _fair_effort(graph: Graph, sample: Sample) -> int:
+    """At most, each weight of a real model meets each element of its inputs."""
+    nodes = list(graph.walk())
+    weights = sum(map(stored_size, {x for node in nodes for x in node.inputs if x.is_constant}))
+    return _FREE_EFFORT + (weights + len(nodes)) * max(
+        _FEWEST_ELEMENTS, sum(x.size for x in sample)
+    )
+
+
+def expectation(graph: Graph, sample: Sample, is_generated: bool = False) -> Expected:
+    """The user's own data may take any time."""
     sizes: dict[Value, int] = {}
     found: dict[Node, bool] = {}
 
@@ -56,8 +71,9 @@ def expectation(graph: Graph, sample: Sample, loop_seconds: float) -> Expected:
             found[node] = bool(results[2])
         return results
 
+    limits = (_LOOP_SECONDS, _fair_effort(graph, sample)) if is_generated else ()
     start = time.monotonic()
-    outputs = evaluate(graph, sample, observe, loop_seconds)
+    outputs = evaluate(graph, sample, observe, *limits)
     selections = [
         hit for node, hit in found.items() if node.op is not ops.nonzero
     ] or found.values()
@@ -76,14 +92,17 @@ def generated(
     has_choices = any(node.op is ops.branch for node in graph.walk())
     second = other or (first if has_choices else None)
     for seed, shapes in enumerate(s for s in (first, second) if s is not None):
+        if sum(map(math.prod, shapes)) > _MOST_GENERATED:
+            failures.append("they would have over 2^27 elements")
+            return
         weak = None
         for sample in samples.generated(graph, shapes, seed):
             start = time.monotonic()
             try:
-                expected = expectation(graph, sample, _LOOP_SECONDS)
+                expected = expectation(graph, sample, is_generated=True)
             except EvaluationError as error:
                 failures.append(str(error))
-                if time.monotonic() - start > _LOOP_SECONDS:
+                if isinstance(error, TooMuchWork) or time.monotonic() - start > _LOOP_SECONDS:
                     return
                 continue
             if not expected.weakness:
@@ -97,7 +116,7 @@ def generated(
 def _given(subject: Subject, data: Any) -> Iterator[Expected]:
     for sample in samples.given(data, subject.reference, subject.interface.inputs):
         try:
-            yield expectation(subject.reference, sample, np.inf)._replace(weakness="")
+            yield expectation(subject.reference, sample)._replace(weakness="")
         except EvaluationError as error:
             raise UsageError(f"the model itself fails on the data: {error}") from None
 
@@ -129,7 +148,7 @@ def verify(subject: Subject, runner: Runner, data: Any = None) -> Verification:
 
 
 def no_sample(failures: list[str]) -> Verification:
-    reason = f"the model itself fails on generated inputs ({failures[0]})"
+    reason = f"the model cannot be run on generated inputs ({failures[0]})"
     return Verification("inconclusive", f"{reason}; give real ones with --data")
 
 

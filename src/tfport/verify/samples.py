@@ -9,7 +9,8 @@ import numpy as np
 
 from tfport import ops
 from tfport.errors import UsageError
-from tfport.ir import Graph, Value, dims
+from tfport.ir import Graph, Value
+from tfport.text import show_shape
 
 Sample = list[np.ndarray]
 
@@ -111,7 +112,7 @@ def _sample(entry: Any, graph: Graph, names: Sequence[str]) -> Sample:
         )
         if not fits or array.dtype.kind not in ("biuf" if x.dtype.kind == "f" else "biu"):
             raise UsageError(
-                f"{name} is {x}, and the data is {array.dtype}{dims.show(array.shape)}"
+                f"{name} is {x}, and the data is {array.dtype}{show_shape(array.shape)}"
             )
         sample.append(array.astype(x.dtype))
     return sample

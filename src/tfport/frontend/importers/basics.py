@@ -7,12 +7,16 @@ from tfport.frontend.items import Blocked, Complex, Item, Noise, Resource, Unsup
 from tfport.frontend.registry import Source, imports, int32, refuses
 from tfport.ir import Value, constant
 
+_LARGEST_SPREAD = 1 << 24  # a constant of one number that is larger is filled at run time
+
 
 def tensor_item(array: np.ndarray) -> Item:
     if array.dtype.kind == "c":
         return Complex(constant(array.real), constant(array.imag))
     if array.dtype.kind not in "biuf":
         raise Unsupported("holds strings, which no target has")
+    if array.size > _LARGEST_SPREAD and not any(array.strides):
+        return ops.broadcast_to(array.flat[0], array.shape)
     return constant(array)
 
 

@@ -6,7 +6,7 @@ from tfport import ops
 from tfport.frontend.importers.segments import segment_sizes, segment_sums
 from tfport.frontend.items import Unsupported
 from tfport.frontend.registry import Source, as_size, imports, int32
-from tfport.ir import Dim, Value, constant
+from tfport.ir import Dim, ShapeError, Value, constant
 
 _LONGEST_SCANNED = 32
 
@@ -98,6 +98,8 @@ def histogram(node: Source, x: Value, limits: Value, bins: Value) -> Value:
     count, x = as_size(bins), ops.reshape(x, [1, x.size])
     if limits.is_constant and isinstance(count, int) and count > 1:
         least, most = map(float, limits.array)
+        if not -np.inf < least < most < np.inf:
+            raise ShapeError(f"its range runs from {least} to {most}")
         ids = insertion_points(constant([_bin_edges(least, most, count, x.dtype)]), x, True)
     else:
         low, high = ops.unstack(ops.astype(limits, ops.FLOAT64), 0, 2)
@@ -114,7 +116,9 @@ def in_top_k(node: Source, scores: Value, targets: Value, *k: Value) -> Value:
     better = ops.along(ops.reduce_sum, int32(scores > own), 1)
     is_finite = ops.along(ops.reduce_all, ops.absolute(scores) < np.inf, 1)
     return (
-        (better < (int32(k[0]) if k else node.attr("k"))) & is_finite & ops.equal(targets, inside)
+        (better < (int32(k[0]) if k else node.required("k", int)))
+        & is_finite
+        & ops.equal(targets, inside)
     )
 
 
@@ -129,7 +133,7 @@ def approximate_top_k(node: Source, x: Value) -> list[Value]:
     if not node.attr("aggregate_to_topk", True):
         raise Unsupported("gives unsorted candidates, whose number depends on the device")
     axis, sign = node.attr("reduction_dimension", -1), 1 if node.attr("is_max_k", True) else -1
-    values, indices = ops.top_k.many(ops.move_axis(x, axis, -1) * sign, node.attr("k"))
+    values, indices = ops.top_k.many(ops.move_axis(x, axis, -1) * sign, node.required("k", int))
     return [ops.move_axis(result, -1, axis) for result in (values * sign, indices)]
 
 

@@ -167,7 +167,7 @@ def reshape(node: Source, codes: Value, shape: Value, *bounds: Value) -> list[Va
 def pool(node: Source, codes: Value, *bounds: Value) -> list[Value]:
     pooled = layers.pool(node, ops.astype(codes, FLOAT32))
     if node.op == "QuantizedAvgPool":  # The cast rounds down, which a whole mean must survive.
-        pooled += ops.select(pooled < 0, -0.5, 0.5) / math.prod(node.attr("ksize"))
+        pooled += ops.select(pooled < 0, -0.5, 0.5) / math.prod(node.ints("ksize"))
     return [ops.astype(pooled, codes.dtype), *map(scalar, bounds)]
 
 

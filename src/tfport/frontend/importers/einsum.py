@@ -77,7 +77,7 @@ def _spread(term: Term, wanted: list[Label]) -> Value:
 
 @imports("Einsum", "XlaEinsum")
 def einsum(node: Source, *inputs: Value) -> Value:
-    given, _, result = node.attr("equation").replace(" ", "").partition("->")
+    given, _, result = node.required("equation", str).replace(" ", "").partition("->")
     terms = [_term(x, text) for x, text in zip(inputs, given.split(","), strict=True)]
     wanted = _labels(result, len({n for term in terms for n in term.labels if isinstance(n, int)}))
     if len(terms) == 1:

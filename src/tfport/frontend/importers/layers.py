@@ -31,16 +31,16 @@ def _in_order(node: Source, listed: Sequence[Any]) -> tuple[Any, ...]:
 
 
 def spatial_attr(node: Source, name: str, rank: int) -> tuple[int, ...]:
-    listed = _in_order(node, node.attr(name, None) or (1,) * rank)
+    listed = _in_order(node, node.ints(name, []) or (1,) * rank)
     if (listed[0], listed[-1], len(listed)) != (1, 1, rank):
         raise ShapeError(f"{name} {list(listed)} must be 1 for the batch and the channels")
     return listed[1:-1]
 
 
 def padding_of(node: Source, rank: int) -> Padding:
-    kind = node.attr("padding")
+    kind = node.required("padding", str)
     if kind == "EXPLICIT":
-        flat = node.attr("explicit_paddings")
+        flat = node.ints("explicit_paddings")
         return _in_order(node, list(zip(flat[::2], flat[1::2], strict=True)))[1:-1]
     return {"SAME": "same", "VALID": no_padding(rank - 2)}[kind]  # type: ignore[return-value]
 
@@ -106,7 +106,7 @@ def conv_transpose(node: Source, sizes: Value, w: Value, x: Value) -> Value:
 
 @imports("MaxPool", "MaxPoolV2", "MaxPool3D", "AvgPool", "AvgPool3D")
 def pool(node: Source, x: Value, *given: Value) -> Value:
-    listed = [known_ints(v, "window") for v in given] or [node.attr("ksize"), node.attr("strides")]
+    listed = [known_ints(v, "window") for v in given] or [node.ints("ksize"), node.ints("strides")]
     window, strides = (_in_order(node, sizes) for sizes in listed)
     op = ops.max_pool if "Max" in node.op else ops.average_pool
     x, padding = channels_last(node, x), padding_of(node, x.rank)
@@ -158,9 +158,9 @@ def fused_batch_norm(
 def global_batch_norm(
     node: Source, x: Value, mean: Value, variance: Value, beta: Value, gamma: Value
 ) -> Value:
-    scale = ops.rsqrt(variance + node.attr("variance_epsilon"))
+    scale = ops.rsqrt(variance + node.required("variance_epsilon", float))
     return _normalised(
-        x, mean, scale * gamma if node.attr("scale_after_normalization") else scale, beta
+        x, mean, scale * gamma if node.required("scale_after_normalization", bool) else scale, beta
     )
 
 
@@ -194,4 +194,4 @@ def cross_entropy(node: Source, logits: Value, labels: Value) -> list[Value]:
 @imports("DepthToSpace", "SpaceToDepth")
 def depth_and_space(node: Source, x: Value) -> Value:
     op = ops.depth_to_space if node.op == "DepthToSpace" else ops.space_to_depth
-    return own_layout(node, op(channels_last(node, x), block=node.attr("block_size")))
+    return own_layout(node, op(channels_last(node, x), block=node.required("block_size", int)))

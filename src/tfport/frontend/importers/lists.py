@@ -2,8 +2,6 @@
 
 import itertools
 
-import numpy as np
-
 from tfport import ops
 from tfport.frontend.items import Item
 from tfport.frontend.registry import Source, imports, int32, scalar
@@ -24,20 +22,10 @@ def _array(node: Source, handle: TensorList, flow: Item) -> TensorList:
     return array.hinted(node.attr("element_shape", None))
 
 
-def _counts_up_to(indices: Value) -> Dim | None:
-    """n, if the indices are known to be 0, 1, ... n - 1."""
-    if indices.is_constant:
-        return (
-            indices.size if np.array_equal(indices.array, range(indices.static_shape[0])) else None
-        )
-    return indices.shape[0] if indices.op is ops.iota else None
-
-
 def _scattered(target: TensorList, indices: Value, rows: Value) -> TensorList:
     indices = int32(indices)
-    count = _counts_up_to(indices)
-    if count is not None and target.layout is None:
-        size = dims.maximum(target.size, count) if target.grows else target.size
+    if ops.counts_up(indices) and target.layout is None:
+        size = dims.maximum(target.size, indices.size) if target.grows else target.size
         return target.filled(rows).resized(size)
     if indices.is_constant and indices.is_tracked:
         for row, index in enumerate(indices.dims):
@@ -52,8 +40,8 @@ def _scattered(target: TensorList, indices: Value, rows: Value) -> TensorList:
 
 def _gathered(source: TensorList, indices: Value) -> Value:
     indices = int32(indices)
-    if (count := _counts_up_to(indices)) is not None:
-        return source.resized(count).stacked()
+    if ops.counts_up(indices):
+        return source.resized(indices.size).stacked()
     if indices.is_constant and isinstance(source.store, dict) and indices.size:
         return ops.stack([source.read(index) for index in indices.dims])
     return ops.gather(source.stacked(), indices, axis=0)

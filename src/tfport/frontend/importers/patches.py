@@ -63,7 +63,7 @@ def max_pool_with_argmax(node: Source, x: Value) -> list[Value]:
 
 @imports("FusedPadConv2D")
 def pad_and_conv(node: Source, x: Value, paddings: Value, w: Value) -> Value:
-    reflect = node.attr("mode") == "REFLECT"
+    reflect = node.required("mode", str) == "REFLECT"
     return layers.conv(node, ops.mirror_pad(x, int32(paddings), reflect=reflect), w)
 
 

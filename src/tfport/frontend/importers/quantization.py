@@ -4,7 +4,7 @@ import numpy as np
 
 from tfport import ops
 from tfport.frontend.registry import Source, imports, known_int, scalar
-from tfport.ir import Value, constant
+from tfport.ir import ShapeError, Value, constant
 
 
 def code_limits(dtype: np.dtype) -> tuple[int, int]:
@@ -86,6 +86,8 @@ def quantize(node: Source, x: Value, *bounds: Value) -> list[Value]:
 @imports(*(f"QuantizeAndDequantize{version}" for version in ("", "V2", "V3", "V4")))
 def quantize_and_dequantize(node: Source, x: Value, *rest: Value) -> Value:
     bits = known_int(rest[2], "number of bits") if len(rest) > 2 else node.attr("num_bits", 8)
+    if not 0 < bits < 63:
+        raise ShapeError(f"it rounds to {bits} bits")
     lowest, highest = 0, 2**bits - 1
     if node.attr("signed_input", True):
         lowest, highest = node.attr("narrow_range", False) - 2 ** (bits - 1), highest // 2
@@ -113,10 +115,12 @@ def quantize_and_dequantize(node: Source, x: Value, *rest: Value) -> Value:
 
 @imports(*(f"FakeQuantWithMinMax{kind}" for kind in ("Args", "Vars", "VarsPerChannel")))
 def fake_quant(node: Source, x: Value, *bounds: Value) -> Value:
+    if not 2 <= (bits := node.attr("num_bits", 8)) <= 16:
+        raise ShapeError(f"it rounds to {bits} bits")
     return ops.fake_quant(
         x,
         *(bounds or (node.attr("min", -6.0), node.attr("max", 6.0))),
-        bits=node.attr("num_bits", 8),
+        bits=bits,
         narrow=node.attr("narrow_range", False),
         divides=node.op.endswith("Vars"),
     )

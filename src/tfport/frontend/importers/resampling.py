@@ -155,7 +155,7 @@ def projective_transform(node: Source, x: Value, transforms: Value, *rest: Value
         for i, size in ((0, x.shape[2]), (3, x.shape[1]))
     )
     xs, ys = (ops.select(ops.equal(depth, 0), -2, at) for at in (xs, ys))
-    if node.attr("interpolation") == "NEAREST":
+    if node.required("interpolation", str) == "NEAREST":
         return _pixels_at(x, ops.round_away(ys), ops.round_away(xs), fill)
 
     def between(at: Value, read: Callable[[Value], Value]) -> Value:

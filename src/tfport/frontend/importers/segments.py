@@ -146,7 +146,9 @@ def inplace(node: Source, x: Value, ids: Value, rows: Value) -> Value:
 @imports("DynamicPartition")
 def dynamic_partition(node: Source, x: Value, ids: Value) -> list[Value]:
     rows = ops.merge_axes(x, 0, ids.rank)
-    members = (ops.equal(ids, part) for part in range(parts_of(node.attr("num_partitions"))))
+    members = (
+        ops.equal(ids, part) for part in range(parts_of(node.required("num_partitions", int)))
+    )
     return [ops.gather(rows, ops.true_positions(member), axis=0) for member in members]
 
 

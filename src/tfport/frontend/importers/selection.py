@@ -14,7 +14,7 @@ def where(_: Source, x: Value) -> Value:
 
 @imports("TopK", "TopKV2")
 def top_k(node: Source, x: Value, *k: Value) -> list[Value]:
-    values, indices = ops.top_k.many(x, int32(scalar(k[0])) if k else node.attr("k"))
+    values, indices = ops.top_k.many(x, int32(scalar(k[0])) if k else node.required("k", int))
     return [values, ops.astype(indices, node.dtype("index_type", ops.INT32))]
 
 

@@ -103,7 +103,7 @@ def parts_of(count: int) -> int:
 
 @imports("Unpack")
 def unpack(node: Source, x: Value) -> list[Value]:
-    return ops.unstack(x, node.attr("axis", 0), parts_of(node.attr("num")))
+    return ops.unstack(x, node.attr("axis", 0), parts_of(node.required("num", int)))
 
 
 def _split(x: Value, axis: int, sizes: list[Dim]) -> list[Value]:
@@ -116,8 +116,11 @@ def _split(x: Value, axis: int, sizes: list[Dim]) -> list[Value]:
 @imports("Split")
 def split(node: Source, axis: Value, x: Value) -> list[Value]:
     if not axis.is_constant:
-        return late_axes.split(x, axis, parts_of(node.attr("num_split")))
-    along, count = ops.axis_of(known_int(axis, "axis"), x.rank), parts_of(node.attr("num_split"))
+        return late_axes.split(x, axis, parts_of(node.required("num_split", int)))
+    along, count = (
+        ops.axis_of(known_int(axis, "axis"), x.rank),
+        parts_of(node.required("num_split", int)),
+    )
     return _split(x, along, [x.shape[along] // count] * count)
 
 
@@ -188,7 +191,7 @@ def pad(_: Source, x: Value, paddings: Value, *fill: Value) -> Value:
 
 @imports("MirrorPad")
 def mirror_pad(node: Source, x: Value, paddings: Value) -> Value:
-    reflect = node.attr("mode") == "REFLECT"
+    reflect = node.required("mode", str) == "REFLECT"
     return ops.mirror_pad(x, int32(paddings), reflect=reflect) if x.rank else x
 
 
@@ -228,5 +231,7 @@ def roll(_: Source, x: Value, shifts: Value, axes: Value) -> Value:
 @imports("SpaceToBatchND", "BatchToSpaceND", "SpaceToBatch", "BatchToSpace")
 def space_and_batch(node: Source, x: Value, *rest: Value) -> Value:
     op = ops.space_to_batch if node.op.startswith("Space") else ops.batch_to_space
-    blocks = known_ints(rest[0], "blocks") if len(rest) > 1 else (node.attr("block_size"),) * 2
+    blocks = (
+        known_ints(rest[0], "blocks") if len(rest) > 1 else (node.required("block_size", int),) * 2
+    )
     return op(x, ops.reshape(int32(rest[-1]), [len(blocks), 2]), blocks=blocks)

@@ -113,7 +113,7 @@ def irfft(node: Source, z: Complex, *given: Value) -> Value:
 
 @imports("AudioSpectrogram")
 def audio_spectrogram(node: Source, samples: Value) -> Value:
-    window, stride = node.attr("window_size"), node.attr("stride")
+    window, stride = node.required("window_size", int), node.required("stride", int)
     if window < 2 or stride < 1:
         raise ShapeError(f"a window of {window} cannot move by {stride}")
     count = dims.maximum((samples.shape[0] - window) // stride + 1, 0)

@@ -97,7 +97,7 @@ def concat(node: Source, *inputs: Value) -> list[Value]:
     count = len(inputs) // 3
     shapes = inputs[2 * count :]
     rank = shapes[0].shape[0]
-    is_joined = ops.equal(ops.iota(rank), node.attr("concat_dim") % rank)
+    is_joined = ops.equal(ops.iota(rank), node.required("concat_dim", int) % rank)
     moved, offset = [], shapes[0] * 0
     for indices, shape in zip(inputs, shapes, strict=False):
         moved.append(indices + offset)

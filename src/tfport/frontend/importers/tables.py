@@ -23,11 +23,15 @@ def _callee(session: Session, node: Node) -> str | None:
 
 
 def _fills_a_table(session: Session, node: Node) -> bool:
-    if name := _callee(session, node):
-        with session.nested():
-            inner = session.model.functions[name].nodes.values()
-            return any(_fills_a_table(session, other) for other in inner)
-    return node.op in _FILLS
+    pending, seen = [node], set()
+    while pending:
+        node = pending.pop()
+        if node.op in _FILLS:
+            return True
+        if (name := _callee(session, node)) and name not in seen:
+            seen.add(name)
+            pending += session.model.functions[name].nodes.values()
+    return False
 
 
 def _fillings(
@@ -38,11 +42,14 @@ def _fillings(
     roots = [name for node in fillers for name, _ in node.inputs]
     walk = Walk(session, Structure(nodes, roots, set(fed)), fed)
     for node in fillers:
+        session.visit(node)
         items = [walk.item(walk.root, tensor) for tensor in node.inputs]
         if name := _callee(session, node):
             function = session.model.functions[name]
             arguments = [(argument, 0) for argument in function.arguments]
-            yield from _fillings(session, function.nodes, dict(zip(arguments, items, strict=True)))
+            given = dict(zip(arguments, items, strict=True))
+            with session.nested():
+                yield from _fillings(session, function.nodes, given)
         else:
             yield items
 

@@ -168,7 +168,7 @@ class Trace:
         x, indices = node.inputs
         if node.attrs["axis"] or indices.rank != 1:
             return None
-        if x in self.columns and (indices.op is ops.iota or _counts_up(indices)):
+        if x in self.columns and ops.counts_up(indices):
             return self.cut(x, indices.shape[0])
         picks = self.columns.get(indices)
         if picks is None or picks.into is None:
@@ -262,7 +262,7 @@ class Trace:
     def validity(self, node: Node) -> Columns:
         """0, 1, ... < count marks the real rows of a padded list."""
         place, size = node.inputs
-        if not _counts_up(place) or size.rank or not size.is_tracked:
+        if not (place.is_constant and ops.counts_up(place)) or size.rank or not size.is_tracked:
             return None
         rows = self.counts.get(size.dims[0])
         if rows is None or not rows.is_sorted or not dims.at_most(size.dims[0], place.shape[0]):
@@ -278,7 +278,3 @@ class Trace:
         require(not column.rows.has_filler or number_in(column.filler) == 0)
         self.counts[y.dims[0]] = column.rows._replace(has_filler=False)
         return []
-
-
-def _counts_up(x: Value) -> bool:
-    return x.is_constant and x.rank == 1 and np.array_equal(x.array, np.arange(x.static_shape[0]))

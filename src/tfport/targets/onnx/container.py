@@ -10,7 +10,7 @@ import numpy as np
 
 from tfport import ops
 from tfport.ir import Dim, Value
-from tfport.ir.weights import byte_size, pieces
+from tfport.ir.weights import byte_size
 from tfport.targets import Written
 from tfport.targets.onnx.graphs import LARGEST_LOCAL, Model, Port, Scope, Tensor
 from tfport.targets.onnx.onnx_pb2 import (
@@ -20,6 +20,7 @@ from tfport.targets.onnx.onnx_pb2 import (
     TensorProto,
     ValueInfoProto,
 )
+from tfport.targets.streaming import stream
 from tfport.targets.wire import field_header
 
 VERSIONS = {11: 6, 12: 7, 13: 7, 14: 7, 15: 8, 16: 8, 17: 8, 18: 8, 19: 9, 20: 9, 21: 10}
@@ -129,7 +130,7 @@ def _written_outside(name: str, value: Value, file: BinaryIO, location: str) -> 
     where = {"location": location, "offset": file.tell(), "length": byte_size(value)}
     for key, entry in where.items():
         tensor.external_data.add(key=key, value=str(entry))
-    file.writelines(pieces(value))
+    stream(file, [(b"", value)])
     return tensor
 
 
@@ -155,7 +156,5 @@ def write(model: Model, path: Path) -> Written:
         file.write(header.SerializeToString())
         file.write(field_header(ModelProto.GRAPH_FIELD_NUMBER, graph_size()))
         file.write(graph.SerializeToString(deterministic=True))
-        for start, x in inline.values():
-            file.write(start)
-            file.writelines(pieces(x))
+        stream(file, list(inline.values()))
     return Written(encoder.operators, f"ONNX opset {opset}", notes)

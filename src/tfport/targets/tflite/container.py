@@ -11,6 +11,7 @@ import numpy as np
 
 from tfport.ir import Grid, Interface, Value, weights
 from tfport.targets import Written
+from tfport.targets.streaming import stream
 from tfport.targets.tflite import schema
 from tfport.targets.tflite.releases import first_release
 from tfport.targets.tflite.subgraphs import Operator, Subgraph
@@ -243,14 +244,14 @@ def write(
 
     # Offsets from the start of the file need the size of the tables, which they do not change.
     head = tables(len(tables(1)) if is_large else None)
-    with path.open("wb", buffering=1 << 20) as file:
+    parts, end = [], 0
+    for x, position in zip(stored, positions, strict=True):
+        size = weights.byte_size(x)
+        parts.append(((size % 2**32).to_bytes(4, "little").rjust(position - end, b"\0"), x))
+        end = position + size
+    with path.open("wb", buffering=1 << 16) as file:
         file.write(head)
-        end = 0
-        for x, position in zip(stored, positions, strict=True):
-            size = weights.byte_size(x)
-            file.write((size % 2**32).to_bytes(4, "little").rjust(position - end, b"\0"))
-            file.writelines(weights.pieces(x))
-            end = position + size
+        stream(file, parts)
         file.write(bytes(_ALIGNMENT))  # XNNPACK reads a little past the end of a buffer
     counts = Counter(operator.name for operator in operators)
     return Written(counts, f"TFLite {release.removesuffix('.0')}")

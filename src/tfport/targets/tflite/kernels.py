@@ -16,8 +16,9 @@ from tfport.ops.reductions import neutral_extreme
 from tfport.passes.legalize import Kernel
 from tfport.passes.simplify import uniform
 from tfport.targets.tflite import schema
+from tfport.targets.tflite.control import emit_branch, emit_loop
 from tfport.targets.tflite.rewrites import has_plain_padding
-from tfport.targets.tflite.subgraphs import Subgraph, emit_branch, emit_loop
+from tfport.targets.tflite.subgraphs import Subgraph
 from tfport.targets.tflite.suppression import padded_nms
 
 Emitter = Callable[[Subgraph, Node], None]

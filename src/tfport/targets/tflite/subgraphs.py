@@ -44,6 +44,8 @@ class Subgraph:
         self.operators: list[Operator] = []
         self.inputs: list[Value] = []
         self.outputs: list[Value] = []
+        self.from_shapes: set[Value] = siblings[0].from_shapes if self.index else set()
+        """The scalars and vectors that are computed from a shape."""
         self._origin = ""
         self._fusable: dict[Value, Node] = {}
         self._fused: set[Node] = set()
@@ -146,6 +148,9 @@ class Subgraph:
             bounds = node.attrs.get("low"), node.attrs.get("high")
             if bounds in schema.ACTIVATIONS and uses[node.inputs[0]] == 1:
                 self._fusable[node.inputs[0]] = node
+            if node.output.rank <= 1:
+                if node.op is ops.shape or not self.from_shapes.isdisjoint(node.inputs):
+                    self.from_shapes.update(node.outputs)
         for node in graph.nodes:
             if node not in self._fused:
                 self._origin = node.origin
@@ -212,62 +217,6 @@ def _is_sized_late(x: Value) -> bool:
         return True
     early = node.op in (ops.gather, ops.gather_nd, ops.concat, ops.matmul, ops.conv)
     return not early and not all(operand.is_constant for operand in node.inputs[1:])
-
-
-def _reads_shapes(predicate: Value) -> bool:
-    pending, seen = [predicate], set()
-    while pending:
-        node = pending.pop().node
-        if node and node not in seen and node.output.rank <= 1:
-            seen.add(node)
-            pending += node.inputs
-    return any(node.op is ops.shape for node in seen)
-
-
-def emit_branch(out: Subgraph, node: Node) -> None:
-    """A runtime sizes both sides before it picks one, which fails if a size was the condition.
-
-    Reshaping the inputs by a run-time shape puts that off until a side really runs.
-    """
-    captures = list(dict.fromkeys(node.operands[1:]))
-    first, second = (region.outputs for region in node.regions)
-    # IF loses its results if the sides agree in shape at one input size and not at the next.
-    may_part = any(
-        a.shape != b.shape and not (a.is_static and b.is_static)
-        for a, b in zip(first, second, strict=True)
-    )
-    captures += [node.inputs[0]] * (may_part and node.inputs[0] not in captures)
-    dynamic = [x for x in captures if not x.is_static]
-    late = dynamic if dynamic and _reads_shapes(node.inputs[0]) else []
-    shapes = {x: out.shape_of(x) for x in late}
-    sides = []
-    for role, region in zip(("then", "else"), node.regions, strict=True):
-        given = {x: Value(x.dtype, x.shape) if x in shapes else x for x in captures}
-        side = out.child(role).take([*given.values(), *shapes.values()])
-        for x in region.captures:
-            if x in shapes:
-                side.add("RESHAPE", [given[x], shapes[x]], [x])
-        sides.append(side.fill(region))
-        if may_part:
-            side.make_dynamic(node.inputs[0])
-    inputs = [node.inputs[0], *captures, *shapes.values()]
-    out.add("IF", inputs, node.outputs, then=sides[0], otherwise=sides[1])
-
-
-def emit_loop(out: Subgraph, node: Node) -> None:
-    """The predicate travels as the first variable, and outer values as the last ones."""
-    (body,) = node.regions
-    variables = [Value(ops.BOOL, ()), *body.inputs, *body.captures]
-    condition = out.child("condition").take(variables).fill(Graph(variables, [], variables[:1]))
-    inner = out.child("body").take(variables)
-    step = inner.fill(body, body.captures)
-    starts = zip(node.inputs[1:], body.inputs, strict=True)
-    if any(a.shape != b.shape and not dims.at_most(2, a.shape[0]) for a, b in starts):
-        # WHILE takes a length that goes from 0 to 1 for a fixed one, unless some tensor is dynamic.
-        inner.make_dynamic(inner.outputs[0])
-    unused = [Value(x.dtype, x.shape) for x in (variables[0], *body.captures)]
-    outputs = [unused[0], *node.outputs, *unused[1:]]
-    out.add("WHILE", node.operands, outputs, condition=condition, body=step)
 
 
 def assemble(graph: Graph, interface: Interface, emitters: Emitters) -> list[Subgraph]:

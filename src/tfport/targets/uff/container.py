@@ -4,6 +4,7 @@ from pathlib import Path
 
 from tfport.ir import weights
 from tfport.targets import NeedsOnnx
+from tfport.targets.streaming import stream
 from tfport.targets.uff.nodes import Network
 from tfport.targets.uff.uff_pb2 import Data, Descriptor, Entry, Graph, MetaGraph
 from tfport.targets.wire import field_header
@@ -19,9 +20,7 @@ def write(network: Network, path: Path) -> None:
         raise NeedsOnnx(f"a UFF file holds at most 2 GB, and this one needs {size / 2**30:.1f}.")
     with path.open("wb") as file:
         file.write(head)
-        for x, header in headers.items():
-            file.write(header)
-            file.writelines(weights.pieces(x))
+        stream(file, [(header, x) for x, header in headers.items()])
 
 
 def _without_weights(network: Network) -> MetaGraph:
