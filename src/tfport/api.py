@@ -125,7 +125,15 @@ def convert(
             _runner(target, verify) as runner,
         ):
             return pipeline.run(
-                source, path, target, request, options, runner, data, progress, destination, page
+                pipeline.read(source, request, progress),
+                path,
+                target,
+                options,
+                runner,
+                data,
+                progress,
+                destination,
+                page,
             )
     except targets.NeedsOnnx as refusal:
         command = request.command(source, destination.with_suffix(".onnx"))

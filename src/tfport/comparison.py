@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tfport import formats, frontend, media, pipeline, targets
+from tfport import formats, frontend, media, targets
 from tfport.errors import FormatError, UsageError, VerificationError, only_conversion_errors
 from tfport.frontend.names import choose_signature, resolve
 from tfport.ir import Graph
@@ -15,6 +15,7 @@ from tfport.ops.evaluation import EvaluationError
 from tfport.ops.windows import to_channels_last
 from tfport.options import App, GivenShape, Inputs, Options, PathLike, Request, make_request
 from tfport.passes import channels, sizes
+from tfport.preparation import Source, prepare
 from tfport.profiles import parse_profile
 from tfport.receipt import Verification
 from tfport.running import feeds
@@ -117,9 +118,8 @@ def _adapted_reference(
     """The graph that `convert` checks such a file against, and the names of its inputs."""
     if not request.inputs and all(x.name in model.nodes for x in file.inputs):
         request = request._replace(inputs={x.name: _shape(x.name, x, request) for x in file.inputs})
-    imported, _, interface, _ = pipeline.prepare(
-        model, request, targets.target(target), options, lambda stage, share: None
-    )
+    source = Source(model, request, frontend.import_model(model, request))
+    imported, _, interface, _ = prepare(source, targets.target(target), options)
     if (len(interface.inputs), len(interface.outputs)) != (len(file.inputs), len(file.outputs)):
         raise UsageError(
             f"the file does not have the ends {', '.join(interface.inputs + interface.outputs)}; "

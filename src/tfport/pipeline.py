@@ -1,21 +1,16 @@
 """The pipeline from a saved model to a checked file."""
 
-import contextlib
 from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from tfport import formats, frontend, passes, targets
-from tfport.errors import ConversionError, UnsupportedError, UsageError
-from tfport.ir import Graph, Interface, ShapeError, Value
+from tfport import formats, frontend, targets
+from tfport.ir import Graph, Interface, Value
 from tfport.options import Options, Request
-from tfport.passes import channels, sizes
+from tfport.passes import sizes
+from tfport.preparation import Source, judging_the_model, prepare
 from tfport.receipt import Receipt, TensorInfo, Verification
-from tfport.targets import Target
-from tfport.text import show_shape
 
 if TYPE_CHECKING:
     from tfport.verify import Runner
@@ -34,39 +29,35 @@ _SCAFFOLDING = (
 )
 
 
-@contextlib.contextmanager
-def _judging_the_model() -> Iterator[None]:
-    """A model may overflow or divide by zero as it likes, but its shapes have to agree."""
-    try:
-        with np.errstate(all="ignore"):
-            yield
-    except ShapeError as error:
-        raise UnsupportedError(
-            f"{error.origin or 'a node'} does not fit its inputs: {error}. "
-            "Give other shapes with --input, or end the model before it with --output."
-        ) from None
+def _silent(stage: str, share: float) -> None:
+    pass
 
 
-@_judging_the_model()
+def read(path: Path, request: Request, progress: Progress | None = None) -> Source:
+    report = progress or _silent
+    report("reading", 0.0)
+    model = formats.load(path, request.signature, request.tags)
+    report("importing", 0.1)
+    with judging_the_model():
+        return Source(model, request, frontend.import_model(model, request))
+
+
+@judging_the_model()
 def run(
-    source: Path,
+    source: Source,
     path: Path,
     target_name: str,
-    request: Request,
     options: Options,
-    runner: "Runner | None",
-    data: Any,
-    progress: Progress | None,
+    runner: "Runner | None" = None,
+    data: Any = None,
+    progress: Progress | None = None,
     destination: Path | None = None,
     page: Path | None = None,
 ) -> Receipt:
     """Writes the file at `path`, which will move to `destination`, and a report at `page`."""
-    report = progress or (lambda stage, share: None)
-    target = targets.target(target_name)
-    report("reading", 0.0)
-    model = formats.load(source, request.signature, request.tags)
-    report("importing", 0.1)
-    imported, optimised, interface, plugged = prepare(model, request, target, options, report)
+    model, target, report = source.model, targets.target(target_name), progress or _silent
+    report("optimising", 0.3)
+    imported, optimised, interface, plugged = prepare(source, target, options)
     notes: set[str] = set()
     quantized = None
     if settings := options.quantization:
@@ -126,78 +117,6 @@ def run(
         source_operators = Counter(node.op for node in model.nodes.values())
         page.write_text(render(receipt, source_operators, lowered), encoding="utf-8")
     return receipt
-
-
-@_judging_the_model()
-def prepare(
-    model: formats.Model, request: Request, target: Target, options: Options, report: Progress
-) -> "tuple[frontend.Imported, Graph, Interface, targets.Plugged | None]":
-    """What the file has to compute, the same optimised, its names, and any plugins in it."""
-    imported = _import(model, request, target)
-    if target.needs_fixed_shapes(options):
-        imported = _at_start_shapes(model, request, imported)
-    imported = imported._replace(
-        graph=channels.first_at_edges(imported.graph, imported.inputs, imported.outputs, request)
-    )
-    task = None
-    if adapted := target.adapt(imported.graph, imported.inputs, imported.outputs, options):
-        graph, names, found, task = adapted
-        imported = imported._replace(
-            graph=graph, outputs=names, decisions=imported.decisions + found
-        )
-    report("optimising", 0.3)
-    optimised = passes.optimize(imported.graph)
-    interface = Interface(imported.inputs, imported.outputs, sizes.start_shapes(optimised))
-    if plugged := target.with_plugins(optimised, imported.graph, interface, options):
-        optimised, interface = plugged.graph, plugged.interface
-        decisions = [*imported.decisions, *plugged.notes]
-        imported = imported._replace(graph=plugged.reference, decisions=decisions)
-    interface = _as_named(interface, request)._replace(task=task)
-    return imported, optimised, interface, plugged
-
-
-def _import(model: formats.Model, request: Request, target: Target) -> frontend.Imported:
-    """The model, from later tensors if the target cannot take the inputs that were found."""
-    whole = frontend.import_model(model, request)
-    if not request.inputs and (cut := target.later_inputs(whole.graph, whole.inputs)):
-        shapes = {name: _info(name, x).shape for name, x in cut.inputs.items()}
-        # A tensor inside a function or a loop cannot be an input; the target then refuses.
-        with contextlib.suppress(ConversionError):
-            part = frontend.import_model(model, request._replace(inputs=dict(shapes)))
-            if (part.inputs, part.outputs) == (tuple(shapes), whole.outputs):
-                return part._replace(decisions=[*part.decisions, cut.decision])
-    return whole
-
-
-def _at_start_shapes(
-    model: formats.Model, request: Request, imported: frontend.Imported
-) -> frontend.Imported:
-    """Imported again rather than resized, as loops over a batch of one then leave no trace."""
-    if all(x.is_static for x in imported.graph.inputs):
-        return imported
-    starts = sizes.start_shapes(passes.optimize(imported.graph))
-    shapes = dict(zip(imported.inputs, starts, strict=True))
-    fixed = frontend.import_model(model, request._replace(inputs=dict(shapes)))
-    decisions = [
-        f"fixed {name} at {show_shape(shape)}; --input gives it another size"
-        for (name, shape), x in zip(shapes.items(), imported.graph.inputs, strict=True)
-        if not x.is_static
-    ]
-    return fixed._replace(decisions=imported.decisions + decisions)
-
-
-def _as_named(interface: Interface, request: Request) -> Interface:
-    old = dict.fromkeys(interface.inputs + interface.outputs)
-    new = {name: name for name in old} | {a.removesuffix(":0"): b for a, b in request.rename}
-    if unknown := new.keys() - old.keys():
-        raise UsageError(f"cannot rename {min(unknown)}; choose from {', '.join(old)}")
-    if len(set(filter(None, new.values()))) < len(old):
-        raise UsageError("after renaming, each input and output needs a name of its own")
-    return interface._replace(
-        inputs=tuple(new[name] for name in interface.inputs),
-        outputs=tuple(new[name] for name in interface.outputs),
-        signature=request.signature or interface.signature,
-    )
 
 
 def _info(name: str, value: Value, start: tuple[int, ...] | None = None) -> TensorInfo:

@@ -21,6 +21,7 @@ from tfport.options import Options, Request
 from tfport.passes import sizes
 from tfport.passes.cost import multiply_adds
 from tfport.passes.replay import replay
+from tfport.preparation import Source, judging_the_model
 from tfport.targets.listing import Tensor, described
 
 _CALLS = ("f", "body", "cond", "then_branch", "else_branch", "branches")
@@ -33,12 +34,9 @@ def inspect_source(path: Path, request: Request, lists_tensors: bool) -> Report:
     request = _with_signature(model, request)
     asked = request
     boundary, request = _boundary(model, edges, request)
-    imported, values = None, {}
-    if boundary:
-        with contextlib.suppress(ConversionError):
-            imported = frontend.import_model(model, request)
-        if lists_tensors or not imported:
-            values = _values(model, edges, boundary, imported)
+    imported, blockers = _verdicts(model, request)
+    is_listed = lists_tensors or not imported
+    values = _values(model, edges, boundary, imported) if boundary and is_listed else {}
 
     def tensor(name: str, place: formats.Tensor) -> Tensor:
         return described(name, values[place]) if place in values else _declared(model, name, place)
@@ -66,7 +64,6 @@ def inspect_source(path: Path, request: Request, lists_tensors: bool) -> Report:
     )
     needed = [node for node in model.nodes.values() if node.name in used]
     work, counted_at = _work(imported.graph, inputs) if imported else (None, ())
-    blockers = {target: _blocker(path, target, request) for target in targets.TARGETS}
     places = {(name, 0) for name in model.nodes} | values.keys() if lists_tensors else set()
     order = {name: index for index, name in enumerate(model.nodes)}
     return Report(
@@ -184,13 +181,25 @@ def _work(graph: Graph, inputs: tuple[Tensor, ...]) -> tuple[int | None, tuple[T
     return multiply_adds(fixed), tuple(sized)
 
 
-def _blocker(path: Path, target: str, request: Request) -> str | None:
+def _verdicts(
+    model: Model, request: Request
+) -> tuple[frontend.Imported | None, dict[str, str | None]]:
+    """The model if it imports, and what blocks each target."""
+    try:
+        with only_conversion_errors(), judging_the_model():
+            source = Source(model, request, frontend.import_model(model, request))
+    except ConversionError as error:
+        return None, dict.fromkeys(targets.TARGETS, str(error))
+    return source.whole, {target: _blocker(source, target) for target in targets.TARGETS}
+
+
+def _blocker(source: Source, target: str) -> str | None:
     """Only a conversion shows that a target takes the model."""
     with tempfile.TemporaryDirectory(prefix="tfport-") as scratch:
         try:
             with only_conversion_errors():
                 trial = Path(scratch, f"model.{target}")
-                pipeline.run(path, trial, target, request, Options(), None, None, None)
+                pipeline.run(source, trial, target, Options())
         except ConversionError as error:
             return str(error)
     return None
