@@ -9,7 +9,7 @@ from tfport import formats, frontend, targets
 from tfport.ir import Graph, Interface, Value
 from tfport.options import Options, Request
 from tfport.passes import sizes
-from tfport.preparation import Source, judging_the_model, prepare
+from tfport.preparation import Source, judging_the_model, prepare, without_collecting
 from tfport.receipt import Receipt, TensorInfo, Verification
 
 if TYPE_CHECKING:
@@ -33,6 +33,7 @@ def _silent(stage: str, share: float) -> None:
     pass
 
 
+@without_collecting()
 def read(path: Path, request: Request, progress: Progress | None = None) -> Source:
     report = progress or _silent
     report("reading", 0.0)
@@ -70,9 +71,11 @@ def run(
         quantized = quantize.quantize(lowered, imported.inputs, settings, form, notes)
         lowered = quantized.graph
     else:
-        lowered = target.lower(optimised, options, notes)
+        with without_collecting():
+            lowered = target.lower(optimised, options, notes)
     report("writing", 0.5)
 
+    @without_collecting()
     def write(graph: Graph, interface: Interface, path: Path) -> targets.Written:
         return target.write(graph, interface, path, options)
 

@@ -1,6 +1,7 @@
 """From an imported model to what a file has to compute, as the target and the user lay it out."""
 
 import contextlib
+import gc
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -43,7 +44,20 @@ def judging_the_model() -> Iterator[None]:
         ) from None
 
 
+@contextlib.contextmanager
+def without_collecting() -> Iterator[None]:
+    """A graph is many small objects that all stay alive, so looking for garbage only costs time."""
+    was_collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_collecting:
+            gc.enable()
+
+
 @judging_the_model()
+@without_collecting()
 def prepare(source: Source, target: Target, options: Options) -> Prepared:
     model, request, _ = source
     imported = _from_later_inputs(source, target)

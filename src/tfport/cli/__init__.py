@@ -1,6 +1,7 @@
 """The tfport command."""
 
 import gc
+import os
 import sys
 
 import click
@@ -34,6 +35,8 @@ for subcommand in (convert, inspect, run, verify, *OLD_TOOLS):
 def main() -> None:
     # A conversion makes many small objects that live to its end, so collecting only costs time.
     gc.disable()
+    # By default the threads of NumPy's BLAS spin for 0.1 s, which a busy machine takes from us.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:

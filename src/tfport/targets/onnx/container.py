@@ -156,5 +156,5 @@ def write(model: Model, path: Path) -> Written:
         file.write(header.SerializeToString())
         file.write(field_header(ModelProto.GRAPH_FIELD_NUMBER, graph_size()))
         file.write(graph.SerializeToString(deterministic=True))
-        stream(file, list(inline.values()))
+        stream(file, inline.values())
     return Written(encoder.operators, f"ONNX opset {opset}", notes)
