@@ -16,3 +16,5 @@ class IntegerForm(NamedTuple):
     integer_bias: bool = True
     only_inputs: bool = False
     """Whether results stay float, and are quantised where a kernel reads them."""
+    may_grow: bool = False
+    """Whether kernels pad their channels, so that a few more of them cost next to nothing."""

@@ -16,7 +16,7 @@ from tfport.quantize import roles
 from tfport.quantize.selection import Users
 from tfport.quantize.survey import Peaks, tail_length
 
-_HEADROOM = 3.0  # in tail lengths
+_HEADROOM = 1.0  # in tail lengths
 _GREATEST_GAIN = 32.0
 _POWER = 0.75
 _SPATIAL = (ops.max_pool, ops.average_pool, ops.resize_bilinear, ops.resize_nearest)
@@ -34,7 +34,7 @@ def _output_axis(node: Node, axis: int) -> int | None:
     x, y = node.inputs[0], node.output
     if node.op in _SPATIAL:
         return axis if axis == roles.channel_axis(node) else None
-    if node.op is ops.leaky_relu or (node.op is ops.clip and _is_relu(node)):
+    if node.op is ops.leaky_relu or roles.is_relu(node):
         return axis
     if node.op in (ops.add, ops.sub):
         alike = all(not v.is_constant and v.shape == y.shape for v in node.inputs)
@@ -48,10 +48,6 @@ def _output_axis(node: Node, axis: int) -> int | None:
     if node.op in RESHAPES and y.shape[-1:] == (x.shape[axis],):
         return y.rank - 1 if all(dim == 1 for dim in x.shape[axis + 1 :]) else None
     return None
-
-
-def _is_relu(clip: Node) -> bool:
-    return (clip.attrs["low"], clip.attrs["high"]) == (0, np.inf)
 
 
 def stretches(graph: Graph, users: Users, integer: Collection[Node]) -> Iterator[Stretch]:
@@ -89,9 +85,11 @@ def gains(stretch: Stretch, peaks: Mapping[Value, Peaks]) -> np.ndarray:
         # A channel's own tail comes from few samples, so that of the others is a floor for it.
         reach = known.top[0] + _HEADROOM * np.maximum(tails, np.median(tails, 1, keepdims=True))
         filled.append((reach / np.maximum(reach.max(1, keepdims=True), _least(reach))).max(0))
-    is_depthwise = all(node.inputs[1].shape[-2] == 1 for node in stretch.readers)
-    # A reader's weights shrink by the gain, which only costs nothing if each has its own scale.
-    power = 1 if is_depthwise else _POWER
+    # A reader's weights shrink by the gain. That costs nothing if each has its own scale, and
+    # little if those of neighbouring pixels can make up for each other's errors.
+    filters = [node.inputs[1].static_shape for node in stretch.readers]
+    is_free = all(shape[-2] == 1 or max(shape[:-2], default=1) > 1 for shape in filters)
+    power = 1 if is_free else _POWER
     return np.maximum(np.max(filled, 0), 1 / _GREATEST_GAIN) ** np.float32(-power)
 
 

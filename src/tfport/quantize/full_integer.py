@@ -17,10 +17,12 @@ from tfport.quantize.calibration import Reader, Sample
 from tfport.quantize.grids import Layout
 from tfport.quantize.outcome import Quantized
 from tfport.quantize.plan import Plan, simulate
+from tfport.quantize.reforming import Reform
 from tfport.quantize.selection import is_float
-from tfport.quantize.survey import Survey
+from tfport.quantize.survey import MANY_SAMPLES, Survey
 
 _HUGE = 1e18  # models write infinity as a large number, too
+_WORTH_A_REFORM = 0.97  # of the error without
 _RUINED = 0.25  # as a relative error
 
 
@@ -46,6 +48,7 @@ class Quantizer:
             if name in settings.input_ranges and is_float(x)
         }
         self.barred = {node for node in graph.nodes if node.origin in kept or _is_infinite(node)}
+        self.copying: Collection[Node] = ()
 
     def run(self) -> Quantized:
         if self.settings.calibration is None:
@@ -58,7 +61,7 @@ class Quantizer:
             integer = selection.integer_nodes(
                 self.graph, self.users, self.form, lambda node: node not in self.barred
             )
-            layout = Layout(self.graph, self.users, integer, self.form)
+            layout = Layout(self.graph, self.users, integer, self.form, self.copying)
             lacking = {x for x in layout.measured() if not has_range(x)}
             if not lacking:
                 return layout
@@ -91,7 +94,8 @@ class Quantizer:
         grids = layout.grids(self.dtype, lambda x: spans.get(x) or default or (0, 0), {})
         return Plan(self.graph, layout, self.dtype, grids, {})
 
-    def _from_data(self) -> Quantized:
+    def _watched(self) -> tuple[Graph, dict[Value, int | None]]:
+        """The part of the graph to survey, and its tensors with the channel axis of each."""
         layout = self._layout()
         needed = Graph(self.graph.inputs, self.graph.nodes, list(layout.deciders))
         axes: dict[Value, int | None] = dict.fromkeys([*needed.inputs, *layout.measured()])
@@ -102,6 +106,10 @@ class Quantizer:
                 )
         for stretch in equalise.stretches(self.graph, self.users, layout.integer):
             axes.update((x, axis) for x, axis in stretch.axes.items() if x in axes)
+        return needed, axes
+
+    def _from_data(self) -> Quantized:
+        needed, axes = self._watched()
         reader = Reader(self.graph, self.names, self.settings.input_ranges, self.notes)
         survey = Survey(needed, axes, reader.samples(self.settings.calibration))
         survey.check_inputs(needed.inputs, self.names, self.settings.input_ranges)
@@ -120,7 +128,7 @@ class Quantizer:
         if not self.settings.integer_only and (ruined := self._ruined(plain, survey.kept[:2])):
             self.barred |= ruined
             plain = by_extremes()
-        result = self._finish(self._better(plain, survey))
+        result = self._best(plain, survey)
         result.samples, result.held_back = survey.held or survey.kept, bool(survey.held)
         return result
 
@@ -146,25 +154,56 @@ class Quantizer:
         spans = ranges.best_spans(known, self.dtype, self.form.symmetric, bounds) | self.given
         grids = layout.grids(self.dtype, spans.__getitem__, known)
         plan = Plan(self.graph, layout, self.dtype, grids, gain)
+        plan.offsets = layout.offsets(grids)
         fitting.fit(plan, survey.kept)
         return plan
 
-    def _better(self, plain: Plan, survey: Survey) -> Plan:
-        """The refined plan, unless minima, maxima and nearest rounding come closer to float."""
+    def _best(self, plain: Plan, survey: Survey) -> Quantized:
+        """Of minima and maxima, the refined plan, and that of a reformed graph, by their errors."""
         ends = selection.last_tensors(self.graph, plain.integer)
         cut = Graph(self.graph.inputs, self.graph.nodes, ends)
+        exact = [array for sample in survey.kept for array in evaluate(cut, sample)]
+
+        def error(plan: Plan, ends: Sequence[Value]) -> float:
+            part = Graph(plan.graph.inputs, plan.graph.nodes, ends)
+            graph, _ = plan.build(part, ops.FLOAT32, ops.FLOAT32)
+            return relative_error([a for s in survey.kept for a in simulate(graph, s)], exact)
+
         refined = self._refined(cut, plain.layout, survey)
-        samples = survey.kept
-        exact = [array for sample in samples for array in evaluate(cut, sample)]
-
-        def error(plan: Plan) -> float:
-            graph, _ = plan.build(cut, ops.FLOAT32, ops.FLOAT32)
-            return relative_error([a for sample in samples for a in simulate(graph, sample)], exact)
-
-        if not error(plain) < error(refined):
-            return refined
+        by_extremes, by_costs = error(plain, ends), error(refined, ends)
+        if reform := self._reform(plain.integer, survey):
+            other = Quantizer(reform.graph, self.names, self.settings, self.form, (), self.notes)
+            ends = [reform.mapped[x] for x in ends]
+            plan = other._of_a_reform(reform, ends, survey)
+            if error(plan, ends) < _WORTH_A_REFORM * min(by_extremes, by_costs):
+                self.notes.update(reform.notes)
+                return other._finish(plan)
+        if not by_extremes < by_costs:
+            return self._finish(refined)
         self.notes.add("ranges are plain minima and maxima, which did best on this data")
-        return plain
+        return self._finish(plain)
+
+    def _reform(self, integer: Collection[Node], survey: Survey) -> Reform | None:
+        if self.dtype != ops.INT8 or self.form.symmetric or len(survey.kept) < MANY_SAMPLES:
+            return None
+        reform = Reform(self.graph, integer, survey.kept)
+        if self.form.may_grow:
+            if self.settings.input_type == "float32" and not self.given:
+                reform.split_inputs(list(map(survey.span, self.graph.inputs)))
+            reform.average_heads()
+        reform.reuse_channels(self.form.may_grow)
+        return reform if reform.notes else None
+
+    def _of_a_reform(self, reform: Reform, ends: Sequence[Value], first: Survey) -> Plan:
+        self.barred = set(self.graph.nodes) - reform.integer
+        self.copying = reform.copying
+        survey = Survey(*self._watched(), first.kept, holds_back=False)
+        for old, peaks in first.peaks.items():  # those are of all data, not just the kept samples
+            x = reform.mapped.get(old)
+            if x in survey.peaks and x not in reform.fresh and survey.peaks[x].axis == peaks.axis:
+                survey.peaks[x] = peaks
+        cut = Graph(self.graph.inputs, self.graph.nodes, ends)
+        return self._refined(cut, self._layout(), survey)
 
     def _finish(self, plan: Plan) -> Quantized:
         settings = self.settings

@@ -1,6 +1,5 @@
 """Gives each tensor of the integer nodes its grid, sharing one wherever data only moves."""
 
-import math
 from collections.abc import Callable, Collection, Iterator, Mapping
 
 import numpy as np
@@ -8,7 +7,7 @@ import numpy as np
 from tfport import ops
 from tfport.ir import Graph, Grid, Node, Value
 from tfport.passes.integer import IntegerForm
-from tfport.quantize import roles
+from tfport.quantize import copies, neighbours, roles
 from tfport.quantize.intervals import Span
 from tfport.quantize.ranges import Costs, spanning
 from tfport.quantize.selection import Users, is_float
@@ -18,9 +17,17 @@ class Layout:
     """Which tensor's range decides the grid of which."""
 
     def __init__(
-        self, graph: Graph, users: Users, integer: Collection[Node], form: IntegerForm
+        self,
+        graph: Graph,
+        users: Users,
+        integer: Collection[Node],
+        form: IntegerForm,
+        copying: Collection[Node] = (),
     ) -> None:
         self.users, self.integer, self.form = users, integer, form
+        self.copying = [node for node in copying if node in integer]
+        """The layers whose equal channels are copies."""
+        self.whole_steps: dict[Value, int] = {}
         self.nodes = [node for node in graph.nodes if node in integer]
         self.deciders: dict[Value, Value | Grid] = {}
         for node in self.nodes:
@@ -72,22 +79,42 @@ class Layout:
                 else:
                     span = span_of(decider)
                 chosen[decider] = grid = spanning(dtype, self.form.symmetric, *span)
-                leaks = x.node in self.integer and x.op is ops.leaky_relu
-                if x.node and leaks and decider in known and not self.form.symmetric:
-                    before = grids[x.node.inputs[0]]
-                    chosen[decider] = _in_step(grid, before, known[decider].negative_share)
+                if x.node in self.integer and decider in known and not self.form.symmetric:
+                    chosen[decider] = self._suited(x, grid, grids, known[decider])
             grids[x] = decider if isinstance(decider, Grid) else chosen[decider]
         return grids
+
+    def _suited(self, x: Value, own: Grid, grids: Mapping[Value, Grid], costs: Costs) -> Grid:
+        """A grid near `own` whose rounding adds least to that of the neighbours."""
+        assert x.node
+        first, last = x.node.inputs[0], self._last_holder(x)
+        if x.op is ops.leaky_relu:
+            return neighbours.in_step(own, float(grids[first].scale), costs.negative_share)
+        if x.op is ops.conv and first.op in roles.TABLES and (share := _mean_share(x.node)):
+            return neighbours.in_step(own, float(grids[first].scale) * share)
+        reader = self.only_reader(last)
+        if not reader or reader not in self.integer or not len(costs.some):
+            return own
+        if reader.op in roles.TABLES and (fixed := self.form.fixed.get(reader.op)):
+            count = copies.count(x.node) if x.node in self.copying else 1
+            own, self.whole_steps[x] = neighbours.for_a_table(own, reader, fixed, costs.some, count)
+        elif reader.op is ops.softmax and costs.rows:
+            return neighbours.for_logits(own, np.concatenate(costs.rows))
+        return own
+
+    def offsets(self, grids: Mapping[Value, Grid]) -> dict[Node, np.ndarray]:
+        """What to add to the biases of the layers that give copies."""
+        return {
+            node: copies.offsets(node, grids[node.output], self.whole_steps.get(node.output, 0))
+            for node in self.copying
+        }
+
+
+def _mean_share(layer: Node) -> float:
+    """The one weight of a layer that only takes means, or else 0."""
+    weights = np.trim_zeros(np.unique(layer.inputs[1].array))
+    return abs(float(weights[0])) if len(weights) == 1 and not layer.inputs[2].array.any() else 0
 
 
 def constant_span(x: Value) -> Span:
     return float(x.array.min()), float(x.array.max())
-
-
-def _in_step(own: Grid, before: Grid, negative_share: float) -> Grid:
-    """After a leaky ReLU, a step that divides the input's keeps positive values exact."""
-    step = float(before.scale) / max(1, math.floor(before.scale / own.scale))
-    if step < own.scale / 1.1 or negative_share * step**2 >= own.scale**2:
-        return own
-    least = max(own.span[0], -255 * step)
-    return Grid(own.dtype, step, np.iinfo(own.dtype).min + round(-least / step))

@@ -41,6 +41,8 @@ class Plan:
         self.integer: Collection[Node] = layout.integer
         self.form: IntegerForm = layout.form
         self.fitted: dict[Node, tuple[Value, Value]] = {}
+        self.offsets: dict[Node, np.ndarray] = {}
+        """What is added to the biases of some layers, after they are fitted."""
         self._shared: dict[tuple[Value, int], Value] = {}
 
     def weight_grid(self, node: Node, w: np.ndarray, bias: np.ndarray) -> Grid:

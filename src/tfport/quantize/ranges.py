@@ -6,15 +6,18 @@ from typing import Any
 
 import numpy as np
 
+from tfport import ops
 from tfport.ir import Graph, Grid, Value
 from tfport.quantize.intervals import ANYTHING, Span
 from tfport.quantize.sensitivity import Prober
-from tfport.quantize.survey import Survey, tail_length
+from tfport.quantize.survey import Peaks, Survey, tail_length
 
 _DEPTHS = np.linspace(0, 0.75, 25)  # how much of a sample's peak is cut off
 _EMPTY_SCALE = 2.0**-12  # kernels refuse to add tensors whose scales lie very far apart
 _BINS = 192
 _INSURANCE = 0.08  # of the squared error, spent on room for data unlike any that was seen
+_OPEN_TAILS = 2.0  # any one of many channels can set a record
+_NEAR = 0.01
 _MOST_ROOM = 6.0
 _TAIL = np.linspace(0, 12, 25)  # in tail lengths
 _TAIL_SHARES = np.exp(-_TAIL - _TAIL**2 / 8)  # far out, it thins faster than an exponential
@@ -30,6 +33,12 @@ def spanning(dtype: np.dtype, symmetric: bool, low: float, high: float) -> Grid:
     return Grid(dtype, scale, limits.min + int(np.floor(0.5 - low / scale)))
 
 
+def is_on_a_grid(values: np.ndarray, dtype: np.dtype, symmetric: bool, span: Span) -> bool:
+    """Whether the grid of a range holds the values as they are, as it does 8-bit pixels."""
+    grid = spanning(dtype, symmetric, *span)
+    return bool(np.abs(grid.snap(values) - values).max(initial=0) < grid.scale / 16)
+
+
 def _clipping_curve(values: np.ndarray, gradient: np.ndarray, peak: float) -> np.ndarray:
     """The outputs' squared error from clipping a sample at each depth, for a peak of 1."""
     (near,) = np.nonzero(values > peak * (1 - _DEPTHS[-1]))
@@ -43,28 +52,39 @@ def _clipping_curve(values: np.ndarray, gradient: np.ndarray, peak: float) -> np
 class Costs:
     """What rounding and clipping a tensor cost, from the kept samples and the peaks of all."""
 
-    def __init__(self, peaks: np.ndarray, samples: int) -> None:
-        self.peaks, self.samples = peaks.astype(float), samples
-        self.extremes = -float(peaks[0, 0]), float(peaks[0, 1])
-        self.rounding = self.negative_share = 0.0
+    def __init__(self, peaks: Peaks, gain: np.ndarray | None, is_open: bool) -> None:
+        self.peaks, self.samples = peaks.scaled(gain).astype(float), peaks.count
+        self.extremes = -float(self.peaks[0, 0]), float(self.peaks[0, 1])
+        self.tails = tail_length(self.peaks)
+        self.has_room = is_open and gain is not None
+        if is_open and gain is not None:
+            self.tails = np.maximum(self.tails, _OPEN_TAILS * peaks.channel_tails(gain))
+        self.rounding = 0.0
         self.curves: tuple[list[tuple[float, np.ndarray]], ...] = ([], [])
         self.some = np.zeros(0, np.float32)
+        self.rows: list[np.ndarray] = []
+        """Some whole rows, if the tensor holds logits."""
 
     def add(self, array: np.ndarray, gradient: np.ndarray) -> None:
         array, gradient = array.ravel(), gradient.ravel()
-        self.rounding += float((gradient * (array != 0)) @ gradient)
+        effect = float((gradient * (array != 0)) @ gradient)
+        self.rounding += effect
+        if self.has_room:  # few samples are sensitive, and the next record may be set by one
+            gradient = gradient / np.float32(math.sqrt(effect) or 1)
         for side, curves in enumerate(self.curves):
             values = array if side else -array
             peak = float(values.max(initial=0))
             curves.append((peak, _clipping_curve(values, gradient, peak) if peak else 0 * _DEPTHS))
-        if len(self.some) < 4096:
-            self.some = np.concatenate([self.some, array[:: len(array) // 509 + 1]])
-            self.negative_share = float((self.some < 0).sum() / max(1, len(self.some)))
+        self.some = np.concatenate([self.some, array[:: len(array) // 254 | 1]])
+
+    @property
+    def negative_share(self) -> float:
+        return float((self.some < 0).sum() / max(1, len(self.some)))
 
     def _clipping(self, side: int, bound: float) -> tuple[np.ndarray, np.ndarray]:
         """Candidate distances of one end from zero, and what each costs for a sample."""
         top, kept = self.peaks[:, side], sorted(self.curves[side], key=lambda pair: -pair[0])
-        tail = float(tail_length(top))
+        tail = float(self.tails[side])
         ends = np.concatenate([top[0] * np.linspace(0.3, 1, 36), top[0] + tail * _TAIL[1:]])
         ends = np.minimum(ends, max(bound, top[0]))
         # New samples have peaks like those seen, the highest of them spread over a
@@ -82,6 +102,8 @@ class Costs:
             ]
         )
         shape = np.sqrt(np.mean([curve for _, curve in kept[: max(4, len(kept) // 3)]], 0))
+        if self.has_room:
+            shape *= math.sqrt(self.rounding / len(kept))
         errors = np.interp(1 - ends[:, None] / peaks, _DEPTHS, shape) * peaks
         return ends, errors**2 @ shares
 
@@ -94,10 +116,10 @@ class Costs:
 
     def best(self, dtype: np.dtype, symmetric: bool, bounds: Span) -> Span | None:
         """None where nothing beats the extremes. `bounds` are what the tensor cannot exceed."""
-        whole = spanning(dtype, symmetric, *self.extremes)
-        # 8-bit pixels, for one, are on that grid already.
-        is_exact = np.abs(whole.snap(self.some) - self.some).max(initial=0) < whole.scale / 16
-        if is_exact or not 0 < self.rounding < np.inf:
+        if (
+            is_on_a_grid(self.some, dtype, symmetric, self.extremes)
+            or not 0 < self.rounding < np.inf
+        ):
             return None
         below, cut_below = self._clipping(0, -bounds[0])
         above, cut_above = self._clipping(1, bounds[1])
@@ -120,7 +142,8 @@ def best_spans(
     share = _INSURANCE * sum(paid.values()) / max(1, len(paid))
     spans = {x: costs.extremes for x, costs in known.items()}
     for x, (low, high) in best.items():
-        room = min(math.sqrt(1 + share / paid[x]), _MOST_ROOM) if paid[x] else 1
+        own = share / 4 if known[x].has_room else share
+        room = min(math.sqrt(1 + own / paid[x]), _MOST_ROOM) if paid[x] else 1
         spans[x] = (
             max(low * room, min(limits[x][0], low)),
             min(high * room, max(limits[x][1], high)),
@@ -128,17 +151,33 @@ def best_spans(
     return spans
 
 
+def _is_open(survey: Survey, x: Value, index: int) -> bool:
+    """Whether hardly any sample reaches the extremes of an input."""
+    low, high = survey.span(x)
+    near = _NEAR * (high - low)
+    arrays = [sample[index] for sample in survey.kept if sample[index].size]
+    reaching = sum(a.min() <= low + near or a.max() >= high - near for a in arrays)
+    return x.dtype.kind == "f" and reaching < len(arrays) / 4
+
+
 def costs(
     graph: Graph, survey: Survey, tensors: Collection[Value], gain: Mapping[Value, np.ndarray]
 ) -> dict[Value, Costs]:
     """For the outputs of `graph`, of each tensor after its gain."""
+    # Pixels have limits that the data has reached. Other inputs may yet be larger.
+    is_open = any(_is_open(survey, x, index) for index, x in enumerate(graph.inputs))
     found = {
-        x: Costs(survey.peaks[x].scaled(gain[x].ravel() if x in gain else None), survey.count)
-        for x in tensors
+        x: Costs(survey.peaks[x], gain[x].ravel() if x in gain else None, is_open) for x in tensors
     }
+    softmaxes = [node for node in graph.nodes if node.op is ops.softmax]
+    logits = {n.inputs[0] for n in softmaxes if n.attrs["axis"] == n.output.rank - 1}
 
     def see(x: Value, array: np.ndarray, gradient: np.ndarray) -> None:
         found[x].add(*((array * gain[x], gradient / gain[x]) if x in gain else (array, gradient)))
+        if x in logits and array.size:
+            found[x].rows.append(
+                array.reshape(-1, array.shape[-1])[:: array.size // 4096 | 1].copy()
+            )
 
     prober = Prober(graph, found)
     for sample in survey.kept:

@@ -1,5 +1,7 @@
 """What operations do to the range and the grid of their data."""
 
+import math
+
 from tfport import ops
 from tfport.ir import Node, Value
 from tfport.passes.legalize import data_inputs
@@ -14,6 +16,8 @@ _PICKS = {
 }
 BLENDS = (ops.average_pool, ops.resize_bilinear)
 """Their results lie between their inputs, and stay on the same grid."""
+TABLES = (ops.tanh, ops.sigmoid)
+"""Kernels look their results up."""
 READERS = (ops.argmax, ops.argmin, ops.shape)
 """Their results are not floats."""
 
@@ -21,6 +25,10 @@ READERS = (ops.argmax, ops.argmin, ops.shape)
 def picks(node: Node) -> bool:
     """Whether each result is zero, a bound or an element of the first input, on the same grid."""
     return node.op in _PICKS or (node.op is ops.pad and uniform(node.inputs[2]) == 0)
+
+
+def is_relu(node: Node) -> bool:
+    return node.op is ops.clip and (node.attrs["low"], node.attrs["high"]) == (0, math.inf)
 
 
 def joins(node: Node) -> bool:

@@ -7,6 +7,7 @@ from tfport.ir import Grid
 from tfport.quantize.ranges import spanning
 
 _BLOCK = 64
+_SEARCH_WORK, _MOST_SCALES = 1 << 20, 48
 _LARGEST_BIAS = 2.0**30
 
 
@@ -71,3 +72,19 @@ def compensated(steps: np.ndarray, moments: np.ndarray, least: float, most: floa
             rounded[:, i] = np.clip(np.rint(aims[:, i - start] + owed[:, 0]), least, most)
             errors[:, i] = wanted[:, i] - rounded[:, i]
     return rounded[:, np.argsort(order)]
+
+
+def luckiest_scales(w: np.ndarray, scales: np.ndarray, moments: np.ndarray) -> np.ndarray:
+    """For each output, the scale from `scales` up at which its weights round best.
+
+    The fewer weights it has, the further the best of many lies below the average.
+    """
+    groups, width, outer = w.shape
+    count = min(_SEARCH_WORK // (w.size * (1 + width // _BLOCK)), _MOST_SCALES)
+    if count < 2:
+        return scales
+    tried = scales * (1 + np.arange(count, dtype=np.float32)[:, None] / 256)
+    steps = (w[:, :, None] / tried[:, None]).reshape(groups, width, -1)
+    errors = (compensated(steps, moments, -127, 127) - steps) * tried.reshape(groups, 1, -1)
+    costs = (errors * (moments @ errors)).sum(1).reshape(groups, count, outer)
+    return np.take_along_axis(tried, costs.argmin(1, keepdims=True), 1)

@@ -75,11 +75,15 @@ def integer_nodes(
     return _connected(weighted, able, users) if weighted else able
 
 
+def before_layers(graph: Graph, nodes: Collection[Node]) -> set[Value]:
+    """The tensors that a layer among `nodes` depends on."""
+    layers = [x for node in nodes if node.op in roles.LAYERS for x in node.inputs]
+    return {x for node in Graph(graph.inputs, graph.nodes, layers).nodes for x in node.outputs}
+
+
 def last_tensors(graph: Graph, nodes: Collection[Node]) -> list[Value]:
     """The floats that leave `nodes` for good: no further one of their layers depends on them."""
-    layers = [x for node in nodes if node.op in roles.LAYERS for x in node.inputs]
-    inner = {x for node in Graph(graph.inputs, graph.nodes, layers).nodes for x in node.outputs}
-    users = users_of(graph)
+    inner, users = before_layers(graph, nodes), users_of(graph)
     return [
         x
         for node in graph.nodes

@@ -9,6 +9,8 @@ from tfport.ir import Graph, Node, Value
 from tfport.ops.evaluation import EvaluationError, evaluate
 from tfport.quantize.calibration import Sample
 
+MANY_SAMPLES = 16
+"""From this many kept samples on, what fits them closely is taken to fit new ones too."""
 _PEAKS = 8
 _HOLD_EVERY, _MOST_HELD = 10, 16
 _KEPT_ELEMENTS = 80_000_000  # of all activations together, which bounds the later passes' time
@@ -39,7 +41,7 @@ class Peaks:
     """
 
     def __init__(self, axis: int | None) -> None:
-        self.axis = axis
+        self.axis, self.count = axis, 0
         self.top = np.zeros((0, 2, 1), np.float32)
 
     def add(self, array: np.ndarray) -> None:
@@ -53,12 +55,17 @@ class Peaks:
             )
             low, high = (f(wide, 0, initial=0).reshape(-1, count) for f in (np.min, np.max))
             extremes = np.stack([-low.min(0), high.max(0)])
+        self.count += 1
         known = np.concatenate([self.top, extremes[None]]) if len(self.top) else extremes[None]
         self.top = -np.sort(-np.nan_to_num(known, nan=np.inf, posinf=np.inf), 0)[:_PEAKS]
 
     def scaled(self, gain: np.ndarray | None = None) -> np.ndarray:
         """[rank, side] of the whole tensor, with its channels multiplied by `gain`."""
         return (self.top if gain is None else self.top * gain).max(2)
+
+    def channel_tails(self, gain: np.ndarray) -> np.ndarray:
+        """[side] of the longer-tailed channels, which `scaled` hides behind the steady ones."""
+        return np.quantile(tail_length(self.top) * gain, 0.75, 1)
 
 
 def tail_length(peaks: np.ndarray) -> np.ndarray:
@@ -73,7 +80,11 @@ class Survey:
     """The peaks of tensors over all data, a random few samples, and some that were held back."""
 
     def __init__(
-        self, graph: Graph, axes: Mapping[Value, int | None], samples: Iterable[Sample]
+        self,
+        graph: Graph,
+        axes: Mapping[Value, int | None],
+        samples: Iterable[Sample],
+        holds_back: bool = True,
     ) -> None:
         self.peaks = {x: Peaks(axis) for x, axis in axes.items()}
         self.kept: list[Sample] = []
@@ -81,7 +92,7 @@ class Survey:
         self.count = self._elements = 0
         random = np.random.default_rng(0)
         for number, sample in enumerate(samples, 1):
-            if number % _HOLD_EVERY == 0 and len(self.held) < _MOST_HELD:
+            if holds_back and number % _HOLD_EVERY == 0 and len(self.held) < _MOST_HELD:
                 self.held.append(sample)
                 continue
             watch(graph, sample, self._see)

@@ -87,7 +87,13 @@ def form(options: Options) -> IntegerForm:
     probability, signed = _FIXED[mode]
     fixed = {ops.softmax: probability, ops.sigmoid: probability, ops.tanh: signed}
     is_old = profile.family == "tflite" and profile.version < DENSE_PER_CHANNEL_SINCE[:2]
-    return IntegerForm(accepts, fixed, dense_per_channel=not is_old, symmetric=mode == "int16")
+    return IntegerForm(
+        accepts,
+        fixed,
+        dense_per_channel=not is_old,
+        symmetric=mode == "int16",
+        may_grow=not profile.family,
+    )
 
 
 def is_hybrid(name: str, inputs: Sequence[Value]) -> bool:
