@@ -156,3 +156,25 @@ def test_a_second_stage_can_get_no_candidates(tmp_path, target):
     model = trace(second_stage, np.abs(noise(3, 4, 4, 2)))
     model.add_sample(-np.abs(noise(3, 4, 4, 2)))
     assert check(model, tmp_path, target).exists()
+
+
+@pytest.mark.parametrize("shape", [[None, 5, 6, 2], [None, 5, None, 2]])
+@pytest.mark.parametrize("pick", [lambda x: x[1:], lambda x: tf.boolean_mask(x, x[:, 0, 0, 0] > 0)])
+def test_a_convolution_of_no_images_keeps_its_other_sizes(tmp_path, shape, pick):
+    def convolved(x):
+        return tf.nn.conv2d(pick(x), np.ones((2, 3, 2, 4), np.float32), 1, "VALID")
+
+    model = trace(convolved, np.full((1, 5, 6, 2), -1, np.float32), shapes=[shape])
+    model.add_sample(np.ones((3, 5, 6, 2), np.float32))
+    assert [expected["y0"].shape[0] > 0 for _, expected in model.samples] == [False, True]
+    check(model, tmp_path, "tflite")
+
+
+def test_an_empty_slice_of_six_axes_divides_by_no_size(tmp_path):
+    def sliced(x, y, start):
+        return (x + y)[start:-1:2, :2, -4:-1, :, 1, ::-2]
+
+    shapes = [[2, None, None, 3, 2, None], [None], []]
+    model = trace(sliced, noise(2, 2, 2, 3, 2, 2), noise(1), np.int32(3), shapes=shapes)
+    model.add_sample(noise(2, 2, 5, 3, 2, 3), noise(3), np.int32(0))
+    check(model, tmp_path, "tflite")

@@ -5,7 +5,7 @@ import operator
 
 import numpy as np
 
-from tfport.ir.dims import Dim, Symbol
+from tfport.ir.dims import Dim, Expr, Symbol
 from tfport.ir.graph import Value
 from tfport.ir.op import ACTIVE, OPS
 
@@ -35,5 +35,8 @@ def _compute_symbol(symbol: Symbol) -> Value:
         return element if element.dtype == _INT32 else OPS["cast"](element, to=_INT32)
     a, b = map(compute, symbol.operands)
     if symbol.kind == "broadcast":
-        return OPS["select"](OPS["equal"](a, 1), b, a)
+        chosen = OPS["select"](OPS["equal"](a, 1), b, a)
+        if chosen.op is OPS["select"]:  # whose own rule cannot tell that this is a size
+            chosen.learn(np.array(Expr({(symbol,): 1}), object))
+        return chosen
     return OPS[{"min": "minimum", "max": "maximum"}.get(symbol.kind, symbol.kind)](a, b)

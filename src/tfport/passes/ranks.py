@@ -16,6 +16,11 @@ def lowered(node: Node, rank: int) -> Value | Sequence[Value] | None:
     return rewrite(node, rank) if rewrite else None
 
 
+def _viewed(x: Value, shape: Sequence[dims.Dim]) -> Value:
+    """A size that is not known to be at least zero would be taken for a -1, and solved for."""
+    return ops.reshape(x, [dims.maximum(size, 0) for size in shape])
+
+
 def _runs(axes: Sequence[int], key: Callable[[int], Hashable]) -> list[list[int]]:
     return [list(run) for _, run in itertools.groupby(axes, key)]
 
@@ -35,10 +40,10 @@ def _elementwise(node: Node, rank: int) -> Value:
     runs = _runs([axis for axis, dim in enumerate(whole) if dim != 1], pattern)
     if len(runs) <= rank:
         pairs = zip(node.inputs, shapes, strict=True)
-        inputs = [ops.reshape(x, _merged(shape, runs)) if x.rank else x for x, shape in pairs]
+        inputs = [_viewed(x, _merged(shape, runs)) if x.rank else x for x, shape in pairs]
     else:
         inputs = [ops.flatten(ops.broadcast_to(x, whole)) if x.rank else x for x in node.inputs]
-    return ops.reshape(node.again(*inputs), whole)
+    return _viewed(node.again(*inputs), whole)
 
 
 def _transpose(node: Node, rank: int) -> Value:
@@ -47,17 +52,17 @@ def _transpose(node: Node, rank: int) -> Value:
     runs = _runs(kept, lambda axis: sorted(kept).index(axis) - kept.index(axis))
     if len(runs) <= rank:
         order = tuple(map(sorted(runs).index, runs))
-        x = ops.transpose(ops.reshape(x, _merged(x.shape, sorted(runs))), perm=order)
-        return ops.reshape(x, node.output.shape)
+        x = ops.transpose(_viewed(x, _merged(x.shape, sorted(runs))), perm=order)
+        return _viewed(x, node.output.shape)
     shape, present = x.shape, sorted(runs)
     for place, run in enumerate(runs):  # bring one run into place at a time, at rank 4
         at = present.index(run)
         parts = [present[:place], present[place:at], [run], present[at + 1 :]]
         if at > place:
-            x = ops.reshape(x, [dims.product(_merged(shape, part)) for part in parts])
+            x = _viewed(x, [dims.product(_merged(shape, part)) for part in parts])
             x = ops.transpose(x, perm=(0, 2, 1, 3))
             present.insert(place, present.pop(at))
-    return ops.reshape(x, node.output.shape)
+    return _viewed(x, node.output.shape)
 
 
 def _axis_by_axis(node: Node, _: int) -> Value:
@@ -65,7 +70,7 @@ def _axis_by_axis(node: Node, _: int) -> Value:
     x, shape = node.inputs[0], node.inputs[0].shape
     for axis in range(x.rank):
         before, after = dims.product(shape[:axis]), dims.product(shape[axis + 1 :])
-        view = ops.reshape(x, [before, shape[axis], after])
+        view = _viewed(x, [before, shape[axis], after])
         if node.op is ops.window:
             part = ops.narrow(view, 1, node.inputs[1].dims[axis], node.inputs[2].dims[axis])
         elif node.op is ops.slice:
@@ -76,14 +81,14 @@ def _axis_by_axis(node: Node, _: int) -> Value:
             border = [(0, 0), ops.borders(node.inputs[1])[axis], (0, 0)]
             part = node.again(view, border, *node.inputs[2:])
         x, shape = part, ops.with_dim(shape, axis, part.shape[1])
-    return ops.reshape(x, shape)
+    return _viewed(x, shape)
 
 
 def _around_axis(node: Node, _: int) -> Value:
     (x,), axis = node.inputs, node.attrs["axis"]
     rest = [dims.product(x.shape[axis + 1 :])] if axis < x.rank - 1 else []
-    view = ops.reshape(x, [dims.product(x.shape[:axis]), x.shape[axis], *rest])
-    return ops.reshape(node.again(view, axis=1), node.output.shape)
+    view = _viewed(x, [dims.product(x.shape[:axis]), x.shape[axis], *rest])
+    return _viewed(node.again(view, axis=1), node.output.shape)
 
 
 def _on_one_axis(node: Node, _: int) -> Sequence[Value]:
@@ -92,14 +97,14 @@ def _on_one_axis(node: Node, _: int) -> Sequence[Value]:
 
     def view(x: Value) -> Value:
         sizes = (x.shape[:axis], x.shape[axis : axis + 1], x.shape[axis + 1 :])
-        return ops.reshape(x, list(map(dims.product, sizes)))
+        return _viewed(x, list(map(dims.product, sizes)))
 
     if node.op is ops.gather:
         inputs = [view(node.inputs[0]), ops.flatten(node.inputs[1])]
     else:
         inputs = list(map(view, node.inputs))
     results = node.op.many(*inputs, **(node.attrs | {"axis": 1}))
-    return [ops.reshape(new, old.shape) for new, old in zip(results, node.outputs, strict=True)]
+    return [_viewed(new, old.shape) for new, old in zip(results, node.outputs, strict=True)]
 
 
 def _reduction(node: Node, _: int) -> Value:
@@ -109,8 +114,8 @@ def _reduction(node: Node, _: int) -> Value:
     for index, run in enumerate(runs):
         if run[0] in axes:
             view = [dims.product(sizes[:index]), sizes[index], dims.product(sizes[index + 1 :])]
-            x, sizes[index] = node.op(ops.reshape(x, view), axes=(1,), keepdims=True), 1
-    return ops.reshape(x, node.output.shape)
+            x, sizes[index] = node.op(_viewed(x, view), axes=(1,), keepdims=True), 1
+    return _viewed(x, node.output.shape)
 
 
 def _repeated(node: Node, _: int) -> Value:
@@ -119,15 +124,15 @@ def _repeated(node: Node, _: int) -> Value:
     shape = (1,) * (len(whole) - x.rank) + x.shape
     for axis, size in enumerate(whole):
         if shape[axis] != size:
-            view = ops.reshape(x, [dims.product(whole[:axis]), 1, dims.product(shape[axis:])])
+            view = _viewed(x, [dims.product(whole[:axis]), 1, dims.product(shape[axis:])])
             x = ops.tile(view, [1, size // dims.maximum(shape[axis], 1), 1])
-    return ops.reshape(x, whole)
+    return _viewed(x, whole)
 
 
 def _top_k(node: Node, _: int) -> Sequence[Value]:
     x, count = node.inputs
     results = ops.top_k.many(ops.merge_axes(x, 0, x.rank - 1), count)
-    return [ops.reshape(result, node.output.shape) for result in results]
+    return [_viewed(result, node.output.shape) for result in results]
 
 
 def _matmul(node: Node, _: int) -> Value:
@@ -138,7 +143,7 @@ def _matmul(node: Node, _: int) -> Value:
         else x
         for x in node.inputs[:2]
     )
-    return ops.reshape(node.again(a, b, *node.inputs[2:]), node.output.shape)
+    return _viewed(node.again(a, b, *node.inputs[2:]), node.output.shape)
 
 
 _REWRITES: dict[Op, Callable[[Node, int], Value | Sequence[Value]]] = {
