@@ -178,3 +178,9 @@ def test_an_empty_slice_of_six_axes_divides_by_no_size(tmp_path):
     model = trace(sliced, noise(2, 2, 2, 3, 2, 2), noise(1), np.int32(3), shapes=shapes)
     model.add_sample(noise(2, 2, 5, 3, 2, 3), noise(3), np.int32(0))
     check(model, tmp_path, "tflite")
+
+
+def test_a_product_of_a_slice_that_is_empty(tmp_path):
+    model = trace(lambda x: x[:, 1:] @ noise(1, 3, 2), noise(1, 1, 3), shapes=[[1, None, 3]])
+    model.add_sample(noise(1, 4, 3))
+    check(model, tmp_path, "tflite")

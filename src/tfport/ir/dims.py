@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeAlias
 
 from tfport.text import show_shape
@@ -291,8 +291,7 @@ def is_static(shape: Iterable[Dim]) -> bool:
     return Expr not in map(type, shape)
 
 
-def roots(dim: Dim) -> set[Symbol]:
-    """The symbols read from values that `dim` is computed from."""
+def _symbols_behind(dim: Dim) -> set[Symbol]:
     seen: set[Symbol] = set()
     pending = [dim]
     while pending:
@@ -300,9 +299,32 @@ def roots(dim: Dim) -> set[Symbol]:
             for symbol in set(expr.symbols()) - seen:
                 seen.add(symbol)
                 pending += symbol.operands
-    return {symbol for symbol in seen if not symbol.kind}
+    return seen
+
+
+def roots(dim: Dim) -> set[Symbol]:
+    """The symbols read from values that `dim` is computed from."""
+    return {symbol for symbol in _symbols_behind(dim) if not symbol.kind}
+
+
+def _at_sizes_of_one(dim: Dim) -> int:
+    known: dict[Symbol, int] = {}
+    kinds: dict[str, Callable[[int, int], int]]
+    kinds = {"min": min, "max": max, "broadcast": max, "floor_div": lambda a, b: b and a // b}
+
+    def value(dim: Dim) -> int:
+        return sum(k * math.prod(known[s] for s in product) for product, k in _terms(dim).items())
+
+    for symbol in sorted(_symbols_behind(dim)):  # operands are older
+        known[symbol] = kinds[symbol.kind](*map(value, symbol.operands)) if symbol.kind else 1
+    return value(dim)
 
 
 def may_vanish(dim: Dim) -> bool:
-    """Whether the data, rather than the sizes that the caller gives, can make this zero."""
-    return not at_most(1, dim) and not all(symbol.name for symbol in roots(dim))
+    """Whether the data or a slice can make this zero, though no input is empty."""
+    if at_most(1, dim):
+        return False
+    if not all(symbol.name for symbol in roots(dim)):
+        return True
+    is_cut = any(symbol.kind in ("min", "max") for symbol in _symbols_behind(dim))
+    return is_cut and _at_sizes_of_one(dim) < 1

@@ -1,13 +1,12 @@
 """Seeded inputs that exercise a model, and the user's own."""
 
-import zipfile
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from tfport import ops
+from tfport import media, ops
 from tfport.errors import UsageError
 from tfport.ir import Graph, Value
 from tfport.text import show_shape
@@ -81,11 +80,7 @@ def stretched(array: np.ndarray, low: float, high: float) -> np.ndarray:
 def given(data: Any, graph: Graph, names: Sequence[str]) -> list[Sample]:
     """From a .npy or .npz file, a mapping of names to arrays, or an iterable of those."""
     if isinstance(data, str | Path):
-        try:
-            loaded = np.load(data)
-            data = loaded if isinstance(loaded, np.ndarray) else dict(loaded)
-        except (OSError, ValueError, EOFError, zipfile.BadZipFile) as error:
-            raise UsageError(f"cannot read {data} as .npy or .npz: {error}") from None
+        data = media.read_arrays(Path(data).expanduser())
     entries = [data] if isinstance(data, Mapping | np.ndarray) else list(data)
     if not entries:
         raise UsageError("the data holds no sample")

@@ -76,19 +76,11 @@ def never_empty(node: Node) -> Value | None:
     return ops.reshape(ops.window(a @ b, [0] * 3, [dims.product(batch), *shape[-2:]]), shape)
 
 
-def may_have_no_batch(y: Value) -> bool:
-    """XNNPACK leaves the other sizes unset when it convolves an empty batch."""
-    batch = y.shape[0]
-    if isinstance(batch, int) or dims.at_most(1, batch):
-        return False
-    return () in batch.terms or not all(symbol.name for symbol in batch.symbols())
-
-
 @RULES.on(ops.conv)
 def never_an_empty_batch(node: Node) -> Value | None:
-    """Where no constant reshape can restore the sizes, an image is added and dropped again."""
+    """XNNPACK loses the sizes of no images. If no constant can restore them, one is added."""
     (x, *rest), y = node.inputs, node.output
-    if not may_have_no_batch(y) or literal_shape(y.shape):
+    if not dims.may_vanish(y.shape[0]) or literal_shape(y.shape):
         return None
     filled = ops.narrow(ops.pad_axis(x, 0, 0, 1), 0, 0, dims.maximum(x.shape[0], 1))
     return ops.narrow(node.again(filled, *rest), 0, 0, x.shape[0])

@@ -12,7 +12,6 @@ from tfport.ir import Builder, Graph, Interface, Node, Op, Operand, Shape, Value
 from tfport.ops.quantization import stored, transposed_constant
 from tfport.passes.simplify import RESHAPES, literal_shape
 from tfport.targets.tflite import integer, schema
-from tfport.targets.tflite.rewrites import may_have_no_batch
 
 _IN_PLACE = (ops.add, ops.sub, ops.mul, ops.div, ops.softmax, ops.update_window)
 
@@ -95,7 +94,12 @@ class Subgraph:
             options["activation"] = schema.ACTIVATIONS[clip.attrs["low"], clip.attrs["high"]][0]
             self._origin = clip.origin
         y = (clip or node).output
-        if name.endswith("CONV_2D") and may_have_no_batch(y) and (target := literal_shape(y.shape)):
+        if (
+            name.endswith("CONV_2D")
+            and dims.may_vanish(y.shape[0])
+            and (target := literal_shape(y.shape))
+        ):
+            # XNNPACK leaves the other sizes unset when it convolves an empty batch.
             self.add(name, inputs, [unsized := _like(y)], **options)
             self.add("RESHAPE", [unsized, target], [y])
         else:
