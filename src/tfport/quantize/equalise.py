@@ -16,7 +16,8 @@ from tfport.quantize import roles
 from tfport.quantize.selection import Users
 from tfport.quantize.survey import Peaks, tail_length
 
-_HEADROOM = 1.0  # in tail lengths
+_HEADROOM = 3.0  # in tail lengths
+_OPEN_HEADROOM = 1.0  # with an open input, the tensor's range makes room for the tails
 _GREATEST_GAIN = 32.0
 _POWER = 0.75
 _SPATIAL = (ops.max_pool, ops.average_pool, ops.resize_bilinear, ops.resize_nearest)
@@ -77,13 +78,13 @@ def stretches(graph: Graph, users: Users, integer: Collection[Node]) -> Iterator
             yield Stretch(group, readers)
 
 
-def gains(stretch: Stretch, peaks: Mapping[Value, Peaks]) -> np.ndarray:
+def gains(stretch: Stretch, peaks: Mapping[Value, Peaks], is_open: bool) -> np.ndarray:
     """`peaks` are those of the stretch's tensors that get a grid from their own range."""
-    filled = []
+    filled, headroom = [], _OPEN_HEADROOM if is_open else _HEADROOM
     for known in peaks.values():
         tails = tail_length(known.top)
         # A channel's own tail comes from few samples, so that of the others is a floor for it.
-        reach = known.top[0] + _HEADROOM * np.maximum(tails, np.median(tails, 1, keepdims=True))
+        reach = known.top[0] + headroom * np.maximum(tails, np.median(tails, 1, keepdims=True))
         filled.append((reach / np.maximum(reach.max(1, keepdims=True), _least(reach))).max(0))
     # A reader's weights shrink by the gain. That costs nothing if each has its own scale, and
     # little if those of neighbouring pixels can make up for each other's errors.

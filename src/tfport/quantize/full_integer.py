@@ -146,7 +146,7 @@ class Quantizer:
         for stretch in equalise.stretches(self.graph, self.users, layout.integer):
             peaks = {x: survey.peaks[x] for x in stretch.axes if x in measured}
             if self.dtype != ops.UINT8 and all(known.axis is not None for known in peaks.values()):
-                gains = equalise.gains(stretch, peaks)
+                gains = equalise.gains(stretch, peaks, survey.is_open)
                 for x, axis in stretch.axes.items():
                     gain[x] = gains.reshape(-1, *[1] * (x.rank - 1 - axis))
         known = ranges.costs(cut, survey, measured, gain)

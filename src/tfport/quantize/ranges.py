@@ -17,7 +17,6 @@ _EMPTY_SCALE = 2.0**-12  # kernels refuse to add tensors whose scales lie very f
 _BINS = 192
 _INSURANCE = 0.08  # of the squared error, spent on room for data unlike any that was seen
 _OPEN_TAILS = 2.0  # any one of many channels can set a record
-_NEAR = 0.01
 _MOST_ROOM = 6.0
 _TAIL = np.linspace(0, 12, 25)  # in tail lengths
 _TAIL_SHARES = np.exp(-_TAIL - _TAIL**2 / 8)  # far out, it thins faster than an exponential
@@ -151,23 +150,13 @@ def best_spans(
     return spans
 
 
-def _is_open(survey: Survey, x: Value, index: int) -> bool:
-    """Whether hardly any sample reaches the extremes of an input."""
-    low, high = survey.span(x)
-    near = _NEAR * (high - low)
-    arrays = [sample[index] for sample in survey.kept if sample[index].size]
-    reaching = sum(a.min() <= low + near or a.max() >= high - near for a in arrays)
-    return x.dtype.kind == "f" and reaching < len(arrays) / 4
-
-
 def costs(
     graph: Graph, survey: Survey, tensors: Collection[Value], gain: Mapping[Value, np.ndarray]
 ) -> dict[Value, Costs]:
     """For the outputs of `graph`, of each tensor after its gain."""
-    # Pixels have limits that the data has reached. Other inputs may yet be larger.
-    is_open = any(_is_open(survey, x, index) for index, x in enumerate(graph.inputs))
     found = {
-        x: Costs(survey.peaks[x], gain[x].ravel() if x in gain else None, is_open) for x in tensors
+        x: Costs(survey.peaks[x], gain[x].ravel() if x in gain else None, survey.is_open)
+        for x in tensors
     }
     softmaxes = [node for node in graph.nodes if node.op is ops.softmax]
     logits = {n.inputs[0] for n in softmaxes if n.attrs["axis"] == n.output.rank - 1}

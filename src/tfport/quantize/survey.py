@@ -1,5 +1,6 @@
 """One pass over the calibration data, in memory that does not grow with it."""
 
+import functools
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import numpy as np
@@ -16,6 +17,7 @@ _HOLD_EVERY, _MOST_HELD = 10, 16
 _KEPT_ELEMENTS = 80_000_000  # of all activations together, which bounds the later passes' time
 _FEWEST_KEPT, _MOST_KEPT = 2, 256
 _WIDE_ROW = 1024
+_NEAR = 0.01  # of a range
 
 
 def watch(graph: Graph, sample: Sample, see: Callable[[Value, np.ndarray], None]) -> None:
@@ -87,6 +89,7 @@ class Survey:
         holds_back: bool = True,
     ) -> None:
         self.peaks = {x: Peaks(axis) for x, axis in axes.items()}
+        self._inputs = graph.inputs
         self.kept: list[Sample] = []
         self.held: list[Sample] = []
         self.count = self._elements = 0
@@ -109,6 +112,18 @@ class Survey:
         self._elements += array.size
         if x in self.peaks:
             self.peaks[x].add(array)
+
+    @functools.cached_property
+    def is_open(self) -> bool:
+        """Whether an input may yet be larger: unlike pixels, it seldom reaches its extremes."""
+
+        def seldom_reaches(x: Value, arrays: Sequence[np.ndarray]) -> bool:
+            low, high = self.span(x)
+            near = _NEAR * (high - low)
+            count = sum(a.min() <= low + near or a.max() >= high - near for a in arrays if a.size)
+            return x.dtype.kind == "f" and count < len(arrays) / 4
+
+        return any(map(seldom_reaches, self._inputs, zip(*self.kept, strict=True)))
 
     def span(self, x: Value) -> tuple[float, float]:
         below, above = self.peaks[x].scaled()[0]
