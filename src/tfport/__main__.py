@@ -1,3 +1,3 @@
-from tfport.cli import main
+from tfport.cli import as_process
 
-main()
+as_process()

@@ -1,7 +1,6 @@
 """Runs command lines in this process, and reads the files that they write."""
 
 import contextlib
-import gc
 import io
 import logging
 import shlex
@@ -24,7 +23,6 @@ def attempt(line):
     out, err = (io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True) for _ in range(2))
     with contextlib.ExitStack() as stack:
         stack.enter_context(mock.patch.multiple("sys", argv=words, stdout=out, stderr=err))
-        stack.enter_context(mock.patch.multiple(gc, disable=mock.DEFAULT, freeze=mock.DEFAULT))
         stack.enter_context(
             mock.patch.object(logging.getLogger("tfport"), "handlers", [logging.StreamHandler(err)])
         )

@@ -18,8 +18,8 @@ CAPPED = """
 import resource
 resource.setrlimit(resource.RLIMIT_DATA, (6 << 30, 6 << 30))
 resource.setrlimit(resource.RLIMIT_CPU, (10, 10))
-from tfport.cli import main
-main()
+from tfport.cli import as_process
+as_process()
 """
 
 

@@ -33,10 +33,7 @@ for subcommand in (convert, inspect, run, verify, *OLD_TOOLS):
 
 
 def main() -> None:
-    # A conversion makes many small objects that live to its end, so collecting only costs time.
-    gc.disable()
-    # By default the threads of NumPy's BLAS spin for 0.1 s, which a busy machine takes from us.
-    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
+    """Runs the command in `sys.argv`, and raises SystemExit."""
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
@@ -45,5 +42,24 @@ def main() -> None:
         lines = map(printable, f"tfport: {error}".split("\n"))
         click.echo("\n".join(lines), err=True)
         sys.exit(2 if isinstance(error, UsageError) else 1)
-    finally:
-        gc.freeze()
+
+
+def as_process() -> None:
+    """`main` for a process of its own, which is over in a few tenths of a second."""
+    # A conversion makes many small objects that live to its end, so collecting only costs time.
+    gc.disable()
+    # By default the threads of NumPy's BLAS spin for 0.1 s, which a busy machine takes from us.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
+    try:
+        main()
+    except SystemExit as done:
+        if done.code:
+            raise
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(0)  # every file is closed, and taking the modules apart would only cost time
+
+
+# CPython maps a piece of stack each time that calls cross the end of one, hundreds of times in a
+# conversion. A frame this large gets one piece with room for all calls below it.
+as_process.__code__ = as_process.__code__.replace(co_stacksize=1 << 15)

@@ -31,7 +31,7 @@ class File:
     map: Callable[[], Buffer] = field(compare=False)
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Folder:
     label: str
     files: dict[str, File] = field(default_factory=dict)

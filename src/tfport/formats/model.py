@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,7 +18,7 @@ class DataType:
     numpy: np.dtype | None
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class Node:
     """Attributes are decoded on access, and those left at their default may be absent.
 
@@ -33,7 +33,7 @@ class Node:
     attrs: Mapping[str, Any]
 
 
-@dataclass(slots=True)
+@dataclass(eq=False, repr=False)
 class Function:
     """In `nodes` and `outputs`, an argument is the tensor (its name, 0)."""
 
@@ -44,14 +44,13 @@ class Function:
     control_outputs: tuple[str, ...]
 
 
-@dataclass(slots=True)
-class Signature:
+class Signature(NamedTuple):
     inputs: dict[str, Tensor]
     outputs: dict[str, Tensor]
     shapes: dict[str, tuple[int | None, ...] | None]
 
 
-@dataclass(slots=True)
+@dataclass(eq=False, repr=False)
 class Model:
     """`variables` maps the name of a variable's node to its saved value, read on access."""
 

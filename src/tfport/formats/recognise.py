@@ -33,6 +33,7 @@ _FIRST_FIELDS = {
     Content.CHECKPOINT_STATE: ("model_checkpoint_path", "all_model_checkpoint_paths"),
 }
 _FIRST_FIELD = re.compile(r"(?:\s|#[^\n]*\n)*(\w+)\s*[:{<]")
+_TEXT_START = re.compile(r"\s*(#|\w*\s*([:{<]|$))")
 _COMPRESSED = (b"\x1f\x8b", b"BZh", b"\xfd7zXZ\0")
 
 
@@ -50,6 +51,8 @@ def recognise(data: Buffer) -> Content | None:
 
 def text_content(data: Buffer) -> Content | None:
     """The message that `data` holds in protobuf's text format, if it does."""
+    if not _TEXT_START.match(decode_text(data[:16])):  # binary data is slow to decode
+        return None
     match = _FIRST_FIELD.match(decode_text(data[:_HEAD_SIZE]))
     return next((c for c, names in _FIRST_FIELDS.items() if match and match[1] in names), None)
 

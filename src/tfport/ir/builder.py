@@ -29,6 +29,7 @@ _FOLD_EFFORT = 1 << 24
 _LAZY_FROM = 1 << 14
 _LONGEST_RECIPE = 24
 _HASHED_BYTES = 4096
+_TYPED, _NUMBERS, _LISTS = (np.ndarray, np.generic), (int, float), (list, tuple, range)
 
 
 def current() -> Builder:
@@ -97,12 +98,12 @@ class Builder:
         """Numbers take the dtype `like`, or else 32 bits. Lists may hold values and dimensions."""
         if isinstance(given, Value):
             return given
-        if isinstance(given, np.ndarray | np.generic):
+        if isinstance(given, _TYPED):
             return self.constant(np.asarray(given))
         if isinstance(given, Expr):
             value = compute(given)
         else:
-            if isinstance(given, bool | int | float) or _is_plain(given):
+            if isinstance(given, _NUMBERS) or _is_plain(given):
                 array = np.asarray(given)
                 narrow = {"i": np.int32, "f": np.float32 if array.size else np.int32, "b": bool}
                 return self.constant(array.astype(like or narrow[array.dtype.kind]))
@@ -116,7 +117,7 @@ class Builder:
             if type(operand) is not Value:
                 inputs = self._operands(op, given)
                 break
-        key = (op, inputs, *sorted(attrs.items()))
+        key = (op, inputs, frozenset(attrs.items()) if attrs else None)
         scope: Builder | None = self
         while scope:
             if found := scope._emitted.get(key):
@@ -130,9 +131,7 @@ class Builder:
         if op.kind == "elementwise":
             if op.name == "select" and len(given) == 3:
                 return (self.operand(given[0]), *self._operands(op, given[1:]))
-            like = next(
-                (x.dtype for x in given if isinstance(x, Value | np.generic | np.ndarray)), None
-            )
+            like = next((x.dtype for x in given if isinstance(x, (Value, _TYPED))), None)
         return tuple([self.operand(x, like) for x in given])
 
     def _create(
@@ -141,7 +140,7 @@ class Builder:
         inferred = op.infer(*inputs, **attrs)
         types: list[Type] = inferred if op.multiple else [inferred]
         sizes = [_check_size(shape) for _, shape in types]
-        if not any(size != 0 for size in sizes):
+        if sizes.count(0) == len(sizes):
             return tuple(self.constant(np.zeros(shape, dtype)) for dtype, shape in types)  # type: ignore[type-var]
         for value in inputs:
             if value.constant is None:
@@ -177,7 +176,7 @@ class Builder:
         types: list[Type],
         sizes: list[int | None],
     ) -> tuple[Value, ...] | None:
-        size = max(size or 0 for size in sizes)
+        size = max(filter(None, sizes), default=0)
         if size > _FOLD_BUDGET and size > _FOLD_BUDGET + sum(map(stored_size, inputs)):
             return None
         if size >= _LAZY_FROM and op.kind and not op.multiple:
@@ -207,9 +206,9 @@ class Builder:
 
 
 def _is_plain(given: Operand) -> bool:
-    if isinstance(given, list | tuple | range):
-        return all(map(_is_plain, given))
-    return isinstance(given, bool | int | float)
+    if isinstance(given, _NUMBERS):
+        return True
+    return isinstance(given, _LISTS) and all(map(_is_plain, given))
 
 
 def _check_size(shape: Shape) -> int | None:

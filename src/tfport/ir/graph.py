@@ -38,7 +38,7 @@ class Value:
     `grid` says how a quantised file stores it. Passes drop it, so quantising comes last.
     """
 
-    __slots__ = ("constant", "dtype", "grid", "known", "node", "shape", "source")
+    __slots__ = ("constant", "dtype", "grid", "known", "node", "rank", "shape", "source")
     __array_ufunc__ = None  # so that array * value comes here
 
     def __init__(
@@ -49,6 +49,7 @@ class Value:
         constant: np.ndarray | Recipe | None = None,
     ) -> None:
         self.dtype, self.shape, self.node, self.constant = dtype, shape, node, constant
+        self.rank = len(shape)
         self.known: np.ndarray | None = None
         self.source: Value | None = None
         self.grid: Grid | None = None
@@ -56,10 +57,6 @@ class Value:
             for axis, dim in enumerate(shape):
                 if not isinstance(dim, int) and (symbol := dim.symbol) and not symbol.origin:
                     symbol.origin = (self, "shape", axis)
-
-    @property
-    def rank(self) -> int:
-        return len(self.shape)
 
     @property
     def stored_dtype(self) -> np.dtype:
@@ -202,8 +199,10 @@ class Graph:
         needed = dict.fromkeys(outputs)
         live = []
         for node in reversed(nodes):
-            if any([needed.pop(value, 1) is None for value in node.outputs]):  # noqa: C419
+            if not needed.keys().isdisjoint(node.outputs):
                 live.append(node)
+                for value in node.outputs:
+                    needed.pop(value, None)
                 for value in node.operands:
                     needed[value] = None
         self.nodes = tuple(reversed(live))

@@ -68,7 +68,8 @@ class Op:
     ) -> list[np.ndarray]:
         with np.errstate(all="ignore"):
             results = self.evaluate(*arrays, **attrs)
-            results = results if self.multiple else [results]
+            if not self.multiple:
+                return [np.asarray(results, dtypes[0])]
             return [np.asarray(r, dtype) for r, dtype in zip(results, dtypes, strict=True)]
 
     def effort(self, shapes: Sequence[tuple[int, ...]], attrs: dict[str, Any]) -> int:

@@ -37,7 +37,7 @@ def to_channels_last(rank: int) -> tuple[int, ...]:
 
 
 def reach(kernel: Sequence[Any], dilations: Sequence[int]) -> tuple[Any, ...]:
-    return tuple((k - 1) * d + 1 for k, d in zip(kernel, dilations, strict=True))
+    return tuple([(k - 1) * d + 1 for k, d in zip(kernel, dilations, strict=True)])
 
 
 def explicit(

@@ -16,6 +16,8 @@ from tfport.targets.tflite import schema
 from tfport.targets.tflite.releases import first_release
 from tfport.targets.tflite.subgraphs import Operator, Subgraph
 
+REF = "UOffsetTRelative"
+_KINDS = (REF, "Bool", "Int8", "Uint8", "Int32", "Uint32", "Uint64")
 _ALIGNMENT = 16
 _LARGEST_FLATBUFFER = 2**31 - 2**26  # leaves room for the tables
 _FIRST_WITH_OUTSIDE_BUFFERS = (2, 14, 0)
@@ -36,6 +38,7 @@ class Tables:
 
     def __init__(self) -> None:
         self.builder = flatbuffers.Builder(1 << 16)
+        self._prepend = {kind: getattr(self.builder, f"Prepend{kind}") for kind in _KINDS}
         self._written: dict[Any, int] = {}
 
     def table(self, *fields: tuple[int, str, Any]) -> int:
@@ -44,7 +47,7 @@ class Tables:
         builder.StartObject(fields[-1][0] + 1 if fields else 0)
         for slot, kind, value in fields:
             if value:
-                getattr(builder, f"Prepend{kind}")(value)
+                self._prepend[kind](value)
                 builder.Slot(slot)
         return builder.EndObject()
 
@@ -92,9 +95,6 @@ class Tables:
         from flatbuffers import flexbuffers
 
         return self.builder.CreateByteVector(flexbuffers.Dumps(operator.options))
-
-
-REF = "UOffsetTRelative"
 
 
 def _tensor(out: Tables, value: Value, name: str, buffer: int, start: Sequence[int] | None) -> int:

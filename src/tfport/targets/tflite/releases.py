@@ -39,7 +39,7 @@ def first_release(use: Use) -> Release:
     releases = [
         (1, 13, 0) if is_early else schema.first_release(name, version),
         _LATER.get(name, ()),
-        _LATER_BY_TYPE.get((name, inputs[0].dtype.name), ()),
+        _LATER_BY_TYPE.get((name, schema.type_name(inputs[0].dtype)), ()),
     ]
     if name == "FULLY_CONNECTED" and inputs[1].grid and inputs[1].grid.axis is not None:
         releases.append(integer.DENSE_PER_CHANNEL_SINCE)

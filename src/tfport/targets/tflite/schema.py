@@ -1,5 +1,6 @@
 """The numbers of TFLite's schema that tfport writes, and the operator versions that it uses."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -180,6 +181,12 @@ _AT_RANK_5 = {"TRANSPOSE": 4, "STRIDED_SLICE": 4, "SLICE": 5, "PAD": 4, "PADV2":
 _CAST_VERSIONS = {"uint32": 2, "int8": 3, "uint16": 4, "float16": 5, "float64": 5}
 
 
+@functools.cache
+def type_name(dtype: np.dtype) -> str:
+    """NumPy works it out anew each time."""
+    return dtype.name
+
+
 def lowest_version(
     name: str, inputs: Sequence[Any], outputs: Sequence[Any], options: dict[str, Any]
 ) -> int:
@@ -201,7 +208,7 @@ def lowest_version(
         return 3
     if options.get("keep_num_dims"):
         return 5
-    return 2 if name == "BROADCAST_TO" else _BY_TYPE.get((name, str(data.dtype)), 1)
+    return 2 if name == "BROADCAST_TO" else _BY_TYPE.get((name, type_name(data.dtype)), 1)
 
 
 def first_release(name: str, version: int) -> tuple[int, ...]:
