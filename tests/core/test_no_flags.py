@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 from core.graphs import Saved, names, noise, tf1
+from oracle import trace
 from written import operators
 
 import tfport
@@ -231,3 +232,20 @@ def test_the_file_starts_at_a_size_that_works(tmp_path):
 
     saved = Saved(tmp_path, build)
     saved.assert_matches({"x": noise(*saved.convert().inputs[0].start_shape)})
+
+
+@pytest.mark.parametrize("control_flow", ["v1", "v2"])
+@pytest.mark.parametrize(
+    "loop",
+    [
+        lambda x: tf.scan(tf.add, x),
+        lambda x: tf.map_fn(tf.sin, x),
+        lambda x: tf.while_loop(lambda i, _: i < len(x.shape), lambda i, v: (i + 1, v * x), [0, x])[
+            1
+        ],
+    ],
+)
+def test_what_a_loop_leaves_over_is_no_output(tmp_path, control_flow, loop):
+    model = trace(loop, noise(4, 3), shapes=[[None, 3]], control_flow=control_flow)
+    receipt = tfport.convert(model.save(tmp_path), tmp_path / "model.onnx")
+    assert names(receipt.outputs) == ["y0"]

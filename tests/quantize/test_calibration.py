@@ -8,6 +8,7 @@ import weakref
 import numpy as np
 import pytest
 import tensorflow as tf
+from oracle import trace
 from PIL import Image
 from quantize.nets import Net, classifier, conv, images, weights
 
@@ -104,3 +105,26 @@ def test_the_command_takes_the_same_options(net, photos, tmp_path):
     text = subprocess.run([*command, *options], capture_output=True, text=True, check=True).stdout
     assert "uint8 [1,12,12,3], scale 0.00392157, zero point 0" in text
     assert "in float: wide" in text and (tmp_path / "r.html").exists()
+
+
+def test_a_free_first_axis_that_cannot_be_one_is_no_batch(tmp_path):
+    def over_frames(x):
+        return tf.nn.conv1d(x[None], weights(5, 3, 4), 1, "VALID")
+
+    frames = np.linspace(-1, 1, 60, dtype=np.float32).reshape(20, 3)
+    path = trace(over_frames, frames, shapes=[[None, 3]]).save(tmp_path)
+    options = {"quantize": "int8", "calibration": [frames, frames[:9]]}
+    receipt = tfport.convert(path, tmp_path / "model.tflite", **options)
+    assert any("on 2 samples" in decision for decision in receipt.decisions)
+
+
+def test_a_loop_can_read_a_transposed_integer_result_in_onnx(tmp_path):
+    def summed(ids):
+        steps = tf.transpose(tf.gather(weights(9, 3), ids), [1, 0, 2])
+        start = tf.zeros_like(tf.tanh(steps[0] @ weights(3, 4)))
+        return tf.scan(lambda total, step: tf.tanh(total + step @ weights(3, 4)), steps, start)
+
+    ids = np.arange(8, dtype=np.int32).reshape(2, 4)
+    path = trace(summed, ids, shapes=[[None, None]]).save(tmp_path)
+    receipt = tfport.convert(path, tmp_path / "model.onnx", quantize="int8", calibration=[ids])
+    assert receipt.verification.outcome == "close" and "Loop" in receipt.operators

@@ -22,6 +22,7 @@ _CHORES = (
 )
 _SHAPES = {"Shape", "ShapeN", "Size", "Rank", "ZerosLike", "OnesLike"}
 _PLUMBING = {*SWITCHES, *ENTERS, *NEXTS, "LoopCond", "TensorArrayV3", "StackPushV2"}
+_PLUMBING |= {"TensorListReserve", "EmptyTensorList", "TensorListFromTensor"}
 _GLUE = {*IDENTITIES, "Reshape", "Squeeze", "Cast", "StridedSlice", "Mul", "ArgMax", "Softmax"}
 _SCALAR_ARITHMETIC = {*IDENTITIES, "Neg", "Mul", "Add", "AddV2", "AddN", "Sub", "RealDiv", "Div"}
 _SCALAR_ARITHMETIC |= {"Sqrt", "Log", "Select", "DivNoNan", "Cast"}
@@ -139,14 +140,22 @@ class _Search:
         leaves = {node.op for node in feeding if node.name in among and node.name not in inner}
         return bool(leaves) and leaves <= {"Mean", "Sum"}
 
+    def loop_before(self, node: Node) -> str | None:
+        source = next(iter(self.edges.producers(node)), node)
+        return source.name if node.op in IDENTITIES and source.op.endswith("While") else None
+
     def ends(self) -> list[Node]:
         nodes = self.model.nodes.values()
         ends = [n for n in nodes if n.name in self.alive and self.is_end(n, self.alive)]
         ends = [node for node in ends if self.is_numeric((node.name, 0))]
         waited_for = {name for n in self.alive for name in self.model.nodes[n].control_inputs}
         after_layers = self.edges.after(self.layers())
+        # TensorFlow 2 puts an Identity after each variable of a loop, its own counter first.
+        spelled_out = {self.loop_before(n) for n in ends if n.inputs and not n.inputs[0][1]} - {
+            None
+        }
         preferences: list[Callable[[Node], bool]] = [
-            lambda node: node.op not in EXITS,
+            lambda node: node.op not in EXITS and self.loop_before(node) not in spelled_out,
             lambda node: node.name not in waited_for,
         ]
         if self.is_for_training or any(map(_is_chore, nodes)):

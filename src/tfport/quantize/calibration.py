@@ -11,6 +11,7 @@ from tfport import media, ops
 from tfport.errors import UsageError
 from tfport.ir import Graph, Value
 from tfport.passes.simplify import RESHAPES
+from tfport.passes.sizes import start_shapes
 from tfport.text import show_shape
 
 Sample = list[np.ndarray]
@@ -34,9 +35,10 @@ class Reader(NamedTuple):
             entries = given
         else:
             raise UsageError("calibration takes a path, or an iterable of {name: array}")
+        starts = start_shapes(self.graph)
         for entry in entries:
             given_arrays = list(map(np.asarray, self._by_input(entry)))
-            columns = list(map(_split, self.names, self.graph.inputs, given_arrays))
+            columns = list(map(_split, self.names, self.graph.inputs, starts, given_arrays))
             pairs = list(zip(given_arrays, self.graph.inputs, strict=True))
             # The first axes of several inputs need not be a batch.
             if len(pairs) > 1 and all(_fits(array.shape, x.shape) for array, x in pairs):
@@ -140,11 +142,15 @@ def _fits(shape: Sequence[int], wanted: Sequence[Any]) -> bool:
     return len(shape) == len(wanted) and all(a == b for a, b in pairs if isinstance(a, int))
 
 
-def _split(name: str, x: Value, array: np.ndarray) -> np.ndarray:
-    """Samples along a new first axis, from one sample, a stack of them or one long batch."""
+def _split(name: str, x: Value, start: Sequence[int], array: np.ndarray) -> np.ndarray:
+    """Samples along a new first axis, from one sample, a stack of them or one long batch.
+
+    `start` is a shape at which the model works. A free first axis that cannot be 1 is no batch.
+    """
     if array.size and array.dtype.kind in ("biuf" if x.dtype.kind == "f" else "biu"):
         batch = x.shape[0] if x.rank and isinstance(x.shape[0], int) else 1
-        if x.rank > 1 and _fits(array.shape[1:], x.shape[1:]) and len(array) >= batch:
+        is_batched = x.rank > 1 and start[0] == batch
+        if is_batched and _fits(array.shape[1:], x.shape[1:]) and len(array) >= batch:
             return array[: len(array) // batch * batch].reshape(-1, batch, *array.shape[1:])
         if _fits(array.shape, x.shape):
             return array[None]

@@ -1,6 +1,9 @@
 """Writes constants a piece at a time, so that no second copy of a model is ever in memory."""
 
-from collections.abc import Iterable, Iterator
+import contextlib
+import queue
+import threading
+from collections.abc import Callable, Iterable, Iterator
 from typing import BinaryIO
 
 import numpy as np
@@ -8,6 +11,9 @@ import numpy as np
 from tfport.ir import Value
 from tfport.ir.weights import Recipe, byte_size, release
 
+Bytes = bytes | memoryview
+
+_BATCHES_AHEAD = 3
 _PIECE_BYTES = 1 << 20
 _SMALL_BYTES = 1 << 16
 _RESIDENT_BYTES = 1 << 22
@@ -52,15 +58,13 @@ def _pieces(value: Value) -> Iterator[np.ndarray]:
         yield _part(value, axis, slice(start, start + step))
 
 
-def stream(file: BinaryIO, entries: Iterable[tuple[bytes, Value]]) -> None:
-    """Writes each entry's opening bytes, and then its constant in row-major order."""
-    # Once glibc has seen a larger block freed, it reuses the pieces' memory without page faults.
-    np.empty(8 * _PIECE_BYTES, np.uint8)
+def _buffers(entries: Iterable[tuple[bytes, Value]]) -> Iterator[Bytes]:
     resident = 0
     for opening, value in entries:
-        file.write(opening)
+        yield opening
         for piece in _pieces(value):
-            resident += file.write(np.ascontiguousarray(piece).reshape(-1).view(np.uint8).data)
+            yield np.ascontiguousarray(piece).reshape(-1).view(np.uint8).data
+            resident += piece.nbytes
             # Each slice of a transposed constant reads all of its pages.
             if resident > _RESIDENT_BYTES and not isinstance(value.constant, Recipe):
                 release(value)
@@ -68,3 +72,48 @@ def stream(file: BinaryIO, entries: Iterable[tuple[bytes, Value]]) -> None:
         if resident > _RESIDENT_BYTES:
             release(value)
             resident = 0
+
+
+@contextlib.contextmanager
+def _writing_aside(file: BinaryIO) -> Iterator[Callable[[list[Bytes]], None]]:
+    """A thread writes while the next batch is computed. An executor is too slow to import."""
+    batches: queue.Queue[list[Bytes] | None] = queue.Queue(_BATCHES_AHEAD)
+    failures: list[Exception] = []
+
+    def write() -> None:
+        for batch in iter(batches.get, None):
+            try:
+                file.writelines(batch)
+            except Exception as error:
+                failures.append(error)
+
+    def hand_over(batch: list[Bytes]) -> None:
+        if failures:
+            raise failures[0]
+        batches.put(batch)
+
+    writer = threading.Thread(target=write, daemon=True)
+    writer.start()
+    try:
+        yield hand_over
+    finally:
+        batches.put(None)
+        writer.join()
+    if failures:
+        raise failures[0]
+
+
+def stream(file: BinaryIO, entries: Iterable[tuple[bytes, Value]]) -> None:
+    """Writes each entry's opening bytes, and then its constant in row-major order."""
+    # Once glibc has seen a larger block freed, it reuses the pieces' memory without page faults.
+    np.empty(8 * _PIECE_BYTES, np.uint8)
+    batch: list[Bytes] = []
+    size = 0
+    with _writing_aside(file) as write:
+        for data in _buffers(entries):
+            batch.append(data)
+            size += len(data)
+            if size > _PIECE_BYTES // 2:
+                write(batch)
+                batch, size = [], 0
+        write(batch)

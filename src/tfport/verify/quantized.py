@@ -13,14 +13,13 @@ from tfport.ops.evaluation import EvaluationError, evaluate
 from tfport.ops.quantization import relative_error
 from tfport.receipt import Accuracy, OutputError, Verification
 from tfport.verify import samples as sampling
-from tfport.verify.check import Subject, cannot_run, not_run
+from tfport.verify.check import Subject, cannot_run, expectation, not_run
 from tfport.verify.runner import Runner, RuntimeFailure, RuntimeMissing
 from tfport.verify.samples import Sample
 
 GARBAGE = 0.5
 """The relative error from which results are of no use."""
 _SAMPLES_FOR_LAYERS = 2
-_LOOP_SECONDS = 30.0
 _SECONDS_PER_SAMPLE = 120.0
 
 
@@ -49,7 +48,7 @@ def verify_quantized(
         raise UsageError(f"the model itself fails on the data: {error}") from None
     if not samples:
         if not (found := next(_generated(subject), None)):
-            reason = "the model itself fails on generated inputs; give real ones with --data"
+            reason = "the model cannot be run on generated inputs; give real ones with --data"
             return Verification("inconclusive", reason), None
         samples, expected, kind = [found[0]], [found[1]], "generated"
     names, chosen = subject.interface.outputs, follows_choice(rounding.exact)
@@ -92,7 +91,7 @@ def _generated(subject: Subject) -> Iterator[tuple[Sample, list[np.ndarray]]]:
             for x, array in zip(subject.lowered.inputs, sample, strict=True)
         ]
         try:
-            outputs = evaluate(subject.reference, sample, loop_seconds=_LOOP_SECONDS)
+            outputs = expectation(subject.reference, sample, is_generated=True).outputs
         except EvaluationError:
             continue
         if all(np.isfinite(array).any() or not array.size for array in outputs):

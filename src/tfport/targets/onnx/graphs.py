@@ -15,6 +15,8 @@ from tfport.ops.quantization import on_grid, stored, transposed_constant
 
 LARGEST_LOCAL = 1024
 """Shape inference reads a constant only in the graph that holds it, never in external data."""
+_PICKING = {ops.reshape, ops.squeeze, ops.expand_dims, ops.transpose, ops.slice, ops.window}
+_PICKING |= {ops.max_pool, ops.requantize}
 
 
 class Tensor:
@@ -155,6 +157,11 @@ class Scope:
         return self.add("Transpose", x, perm=perm)
 
     def region(self, role: str, graph: Graph, hidden_inputs: Sequence[Value] = ()) -> Scope:
+        for x in graph.captures:
+            # onnxruntime would add this pair itself, and aborts if a region reads the result.
+            if grid := _grid_behind(x):
+                levels = self.convert("QuantizeLinear", x, grid := self._as_written(grid))
+                self._tensors[x] = self.convert("DequantizeLinear", levels, grid)
         scope = Scope(f"{self._origin}/{role}", self.emitters, self.opset, self)
         scope.fill(graph, [*hidden_inputs, *graph.inputs])
         return scope
@@ -194,6 +201,14 @@ class Scope:
                     if isinstance(attribute, Scope):
                         self.needed |= attribute.needed
         self.operators = kept[::-1]
+
+
+def _grid_behind(x: Value) -> Grid | None:
+    """That of the tensor which this float one only picks elements from."""
+    moved = False
+    while not x.grid and x.node and x.op in _PICKING:
+        x, moved = x.node.inputs[0], True
+    return x.grid if moved and x.dtype.kind == "f" and not x.is_constant else None
 
 
 Emitter: TypeAlias = Callable[[Scope, Node], Tensor | Sequence[Tensor]]
