@@ -184,3 +184,19 @@ def test_a_product_of_a_slice_that_is_empty(tmp_path):
     model = trace(lambda x: x[:, 1:] @ noise(1, 3, 2), noise(1, 1, 3), shapes=[[1, None, 3]])
     model.add_sample(noise(1, 4, 3))
     check(model, tmp_path, "tflite")
+
+
+@pytest.mark.parametrize("shapes", [None, [[None, None], [2, 3]]])
+@pytest.mark.parametrize("rows", [4, 900])
+@pytest.mark.parametrize("dtype", [np.int32, np.uint8, bool])
+def test_only_floats_are_transposed_beside_layers(tmp_path, dtype, rows, shapes):
+    data = np.random.default_rng(0).integers(-(2**31), 2**31, (rows, 5))
+    data[0, :2] = -(2**31), 2**31 - 1
+    data = data % 3 > 0 if dtype is bool else data.astype(dtype)
+    model = trace(lambda x, y: [tf.transpose(x), y @ noise(3, 2)], data, noise(2, 3), shapes=shapes)
+    written = parsed(check(model, tmp_path, "tflite"))
+    graph = written.Subgraphs(0)
+    for operator in map(graph.Operators, range(graph.OperatorsLength())):
+        code = written.OperatorCodes(operator.OpcodeIndex()).BuiltinCode()
+        if TFLITE_OPERATORS[code] == "TRANSPOSE":
+            assert graph.Tensors(operator.Inputs(0)).Type() == official.TensorType.FLOAT32

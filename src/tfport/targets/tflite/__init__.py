@@ -9,7 +9,7 @@ from tfport.options import Options
 from tfport.passes import pooling, rounding
 from tfport.passes.legalize import legalize
 from tfport.targets import Adapted, Target, Written
-from tfport.targets.tflite import container, integer, kernels, rewrites, subgraphs
+from tfport.targets.tflite import container, delegation, integer, kernels, rewrites, subgraphs
 
 
 def adapt(graph: Graph, inputs: Sequence[str], outputs: Sequence[str], options: Options) -> Adapted:
@@ -27,7 +27,7 @@ def adapt(graph: Graph, inputs: Sequence[str], outputs: Sequence[str], options: 
 def lower(graph: Graph, options: Options, notes: set[str]) -> Graph:
     if options.is_for_speed:
         graph = passes.take_shortcuts(graph, pooling.RULES, rounding.RULES)
-    graph = passes.unroll_short_loops(graph)
+    graph = delegation.with_float_transposes(passes.unroll_short_loops(graph), options)
     if options.custom_operator:
         from tfport.targets.tflite import custom_operator
 
