@@ -62,11 +62,12 @@ def _buffers(entries: Iterable[tuple[bytes, Value]]) -> Iterator[Bytes]:
     resident = 0
     for opening, value in entries:
         yield opening
+        # Each slice of a transposed constant reads all of its pages.
+        is_in_order = isinstance(value.constant, np.ndarray) and value.constant.flags.c_contiguous
         for piece in _pieces(value):
             yield np.ascontiguousarray(piece).reshape(-1).view(np.uint8).data
             resident += piece.nbytes
-            # Each slice of a transposed constant reads all of its pages.
-            if resident > _RESIDENT_BYTES and not isinstance(value.constant, Recipe):
+            if resident > _RESIDENT_BYTES and is_in_order:
                 release(value)
                 resident = 0
         if resident > _RESIDENT_BYTES:
